@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+READY := .venv/.ready
+
+.PHONY: demo test lint benchmarks pins
+
+demo: $(READY)
+	$(BIN)/evenscan demo --out evenscan-demo
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv-peers/.ready
+	.venv-peers/bin/python -m benchmarks
+
+pins: $(UV)
+	$(UV) export --quiet --no-header --no-hashes --no-annotate --no-emit-project --all-extras \
+		--output-file requirements.txt
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+$(READY): pyproject.toml requirements.txt | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	touch $@
+
+# Peers have their own licences and version limits, so they get their own environment.
+.venv-peers/.ready: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet -r benchmarks/requirements.txt -e .
+	touch $@

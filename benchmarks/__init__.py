@@ -1,0 +1,1 @@
+"""Timings beside peers, and long simulations. `make benchmarks` runs them all."""

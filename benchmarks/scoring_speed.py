@@ -1,0 +1,149 @@
+"""From two files to Dice, HD95 and ASSD on one core, beside four peers.
+
+Every tool reads both files for every pair, and is timed after one warm-up pair.
+"""
+
+import json
+import sys
+import tempfile
+import time
+
+from benchmarks.common import DATA, best_time, in_fresh_process, peak_mb, print_table
+
+WORKLOADS = {
+    "glioma": (
+        [(f.with_name("mav.nii.gz"), f) for f in sorted(DATA.glob("glioma/*/*-20.nii.gz"))],
+        {"WT": [1, 2, 4], "TC": [1, 4], "ET": [4]},
+    ),
+    "kits/large": ([tuple(sorted(DATA.glob("kits/large/*.nii.gz")))], {"all": None}),
+}
+
+
+def with_evenscan(reference, prediction, regions):
+    import evenscan
+
+    scores = evenscan.score(reference, prediction, regions=regions, jobs=1)
+    return list(scores.dice[scores.status == "scored"])
+
+
+def only_inflate(reference, prediction, regions):
+    from evenscan.masks.stream import ByteStream
+
+    for path in (reference, prediction):
+        with path.open("rb") as file:
+            ByteStream(file, path).finish()
+    return []
+
+
+def peer(measure):
+    """Give a peer the quickest way that we know to read files and make binary masks."""
+
+    def run(reference, prediction, regions):
+        import nibabel
+        import numpy as np
+
+        images = [nibabel.load(path) for path in (reference, prediction)]
+        volumes = [np.asarray(image.dataobj).T for image in images]
+        spacing = [float(size) for size in images[0].header.get_zooms()[::-1]]
+        dice = []
+        for labels in regions.values():
+            masks = [volume == labels[0] if labels else volume != 0 for volume in volumes]
+            for label in (labels or [])[1:]:
+                masks = [mask | (v == label) for mask, v in zip(masks, volumes, strict=True)]
+            if all(mask.any() for mask in masks):
+                dice.append(float(measure(*masks, spacing)))
+        return dice
+
+    return run
+
+
+@peer
+def with_surface_distance(reference, prediction, spacing):
+    import numpy as np
+    import surface_distance as sd
+
+    np.Inf = np.inf  # it predates NumPy 2
+    distances = sd.compute_surface_distances(reference, prediction, spacing)
+    sd.compute_robust_hausdorff(distances, 95)
+    sd.compute_average_surface_distance(distances)
+    return sd.compute_dice_coefficient(reference, prediction)
+
+
+@peer
+def with_mikan(reference, prediction, spacing):
+    import mikan
+
+    evaluator = mikan.ArrayEvaluator(reference.view("u1"), prediction.view("u1"), spacing[::-1])
+    return evaluator.labels(1).metrics(["dice", "hd95", "assd"])[0]
+
+
+@peer
+def with_panoptica(reference, prediction, spacing):
+    from panoptica import Metric
+    from panoptica._functionals import _get_paired_crop
+
+    # Its evaluator crops in this way too, but then also matches instances, which is not asked.
+    box = _get_paired_crop(prediction, reference)
+    pair = reference[box], prediction[box]
+    Metric.HD95(*pair, voxelspacing=spacing)
+    Metric.ASSD(*pair, voxelspacing=spacing)
+    return Metric.DSC(*pair)
+
+
+@peer
+def with_monai(reference, prediction, spacing):
+    import torch
+    from monai import metrics
+
+    pair = [torch.from_numpy(mask)[None, None] for mask in (prediction, reference)]
+    metrics.compute_hausdorff_distance(*pair, True, percentile=95, spacing=spacing)
+    metrics.compute_average_surface_distance(*pair, True, symmetric=True, spacing=spacing)
+    return metrics.compute_dice(*pair)
+
+
+TOOLS = {
+    "evenscan": with_evenscan,
+    "inflating alone": only_inflate,
+    "surface-distance": with_surface_distance,
+    "mikan-rs": with_mikan,
+    "panoptica": with_panoptica,
+    "MONAI": with_monai,
+}
+
+
+def work(tool, workload):
+    pairs, regions = WORKLOADS[workload]
+    start = time.perf_counter()
+    TOOLS[tool](*pairs[0], regions)
+    first = time.perf_counter() - start
+    seconds, dice = best_time(
+        lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)], repeats=5
+    )
+    return {"first": first, "ms": 1000 * seconds / len(pairs), "mb": peak_mb(), "dice": dice}
+
+
+def main():
+    with tempfile.TemporaryDirectory() as empty:
+        compiling = in_fresh_process(
+            __spec__.name, "evenscan", "glioma", environment={"NUMBA_CACHE_DIR": empty}
+        )
+    in_fresh_process(__spec__.name, "evenscan", "glioma")  # fills the usual cache
+    for workload in WORKLOADS:
+        runs = {t: in_fresh_process(__spec__.name, t, workload, one_core=True) for t in TOOLS}
+        ours = runs["evenscan"]
+        for tool, run in list(runs.items())[2:]:
+            if max(abs(a - b) for a, b in zip(run["dice"], ours["dice"], strict=True)) > 1e-5:
+                raise RuntimeError(f"{tool} did not score the same masks")
+        print_table(
+            f"Scoring {workload}",
+            ["tool", "ms a pair", "times evenscan's", "peak MB", "cold start, s"],
+            [
+                [t, f"{r['ms']:.1f}", f"{r['ms'] / ours['ms']:.2f}", round(r["mb"]), f"{r['first']:.2f}"]
+                for t, r in runs.items()
+            ],
+        )
+    print(f"\nThe first run after installing also compiles: {compiling['first']:.1f} s.")
+
+
+if __name__ == "__main__":
+    print(json.dumps(work(*sys.argv[1:]))) if sys.argv[1:] else main()

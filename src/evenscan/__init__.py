@@ -1,0 +1,46 @@
+"""Whom does a medical-imaging model fail, and how sure is that?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evenscan.errors import InputError, OutputError
+from evenscan.version import __version__
+
+if TYPE_CHECKING:
+    from evenscan.analyses.result import Finding
+    from evenscan.api.auditing import audit
+    from evenscan.api.demonstration import demo
+    from evenscan.api.record import Audit, load
+    from evenscan.api.scoring import score
+
+__all__ = [
+    "Audit",
+    "Finding",
+    "InputError",
+    "OutputError",
+    "__version__",
+    "audit",
+    "demo",
+    "load",
+    "score",
+]
+
+# Imported on first use, so that `evenscan --help` does not wait for numpy.
+_MODULES = {
+    "Audit": "api.record",
+    "Finding": "analyses.result",
+    "audit": "api.auditing",
+    "demo": "api.demonstration",
+    "load": "api.record",
+    "score": "api.scoring",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'evenscan' has no attribute '{name}'")
+    return getattr(import_module(f"evenscan.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,104 @@
+"""`evenscan.score`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from evenscan.errors import InputError
+from evenscan.masks.batch import Batch, ScoringOptions, score_folders, score_masks
+from evenscan.masks.regions import RegionsLike, parse_regions
+from evenscan.masks.volume import volume_from_array
+from evenscan.metrics import SCORE_COLUMNS
+from evenscan.output import check_file, replacing_file
+from evenscan.sources import PathLike, name_masks, split_name
+from evenscan.tables.writing import write_csv
+
+SCORES_SIGNATURE = ",".join(SCORE_COLUMNS[:14]).encode()
+
+
+def score(
+    reference: PathLike | NDArray[Any],
+    predictions: PathLike | NDArray[Any] | Sequence[PathLike] | Mapping[str, Any],
+    *,
+    regions: RegionsLike | None = None,
+    convention: str = "monai",
+    nsd_tolerance: float = 2.0,
+    spacing: Sequence[float] | None = None,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    out: PathLike | None = None,
+) -> pd.DataFrame:
+    """Score predicted masks against reference masks.
+
+    Parameters
+    ----------
+    reference
+        A folder of NIfTI masks, one file, or an array.
+    predictions
+        The same for one model, a list of `PATH` or `NAME=PATH`, or a mapping by model name.
+    regions
+        Labels by region name, as in `{"core": [1, 4]}`. By default the foreground, and each label
+        if both sides use the same several labels.
+    convention
+        The rule for surfaces and percentiles: `monai`, `medpy`, `deepmind` or `mama-mia`.
+    nsd_tolerance
+        The distance up to which NSD counts a point as right, in mm.
+    spacing
+        For arrays only: the voxel size along each axis, in mm.
+    jobs
+        The number of worker processes. By default, one for each core.
+    progress
+        Called with the number of cases done and the number in all.
+    out
+        A CSV file to write the scores to as well.
+
+    Returns
+    -------
+    A row for each case, model and region. `attrs["notes"]` lists the guesses and warnings.
+    """
+    options = ScoringOptions(parse_regions(regions), convention, nsd_tolerance, jobs, progress)
+    if out is not None:
+        check_file(Path(out), SCORES_SIGNATURE)
+    if isinstance(reference, str | os.PathLike):
+        if spacing is not None:
+            raise InputError("spacing is for arrays", fix="Leave it out: files state their own.")
+        batch = score_folders(Path(reference).expanduser(), _model_paths(predictions), options)
+    else:
+        batch = _score_arrays(reference, predictions, spacing, options)
+    if out is not None:
+        with replacing_file(Path(out)) as draft:
+            write_csv(batch.scores, draft)
+    batch.scores.attrs["notes"] = batch.notes
+    return batch.scores
+
+
+def _model_paths(predictions: Any) -> dict[str, Path]:
+    named = isinstance(predictions, Mapping)
+    several = isinstance(predictions, list | tuple)
+    paths = list(predictions.values() if named else predictions if several else [predictions])
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(
+            "the reference is a path, and the predictions are not",
+            fix="Give a folder or file for each model.",
+        )
+    if named:
+        return {str(name): Path(path).expanduser() for name, path in predictions.items()}
+    return name_masks([split_name(path) for path in paths])
+
+
+def _score_arrays(
+    reference: Any, predictions: Any, spacing: Sequence[float] | None, options: ScoringOptions
+) -> Batch:
+    if spacing is None:
+        raise InputError("arrays need a spacing", fix="Pass one in mm: spacing=(1, 1, 3).")
+    volume = volume_from_array(reference, spacing, "reference")
+    arrays = predictions if isinstance(predictions, Mapping) else {"model": predictions}
+    models = {
+        str(name): {"case": volume_from_array(array, spacing, str(name)).laid_on(volume.grid)}
+        for name, array in arrays.items()
+    }
+    return score_masks({"case": volume}, models, options)

@@ -1,0 +1,1 @@
+"""Reads volumes, checks geometry, scores pairs and batches."""

@@ -1,0 +1,93 @@
+"""Where a volume's voxels lie in the world, and whether two volumes share them."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenscan.errors import InputError
+
+EQUAL_MM = 0.001
+# Float32 quaternions move the far corners of real, identical grids by more than EQUAL_MM.
+ROUNDING_VOXELS = 0.05
+
+Affine = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A 3D lattice. Axes are in memory order, slowest first: the reverse of a file's i, j, k."""
+
+    shape: tuple[int, ...]
+    affine: Affine
+    spacing: NDArray[np.float64]
+    second_affine: Affine | None = None  # a NIfTI qform, where the sform took precedence
+
+    @property
+    def voxel_ml(self) -> float:
+        directions = self.affine[:3, :3] / np.linalg.norm(self.affine[:3, :3], axis=0)
+        return round(abs(float(np.linalg.det(directions))), 6) * float(self.spacing.prod()) / 1000
+
+    @property
+    def extended(self) -> NDArray[np.bool_]:
+        """The axes along which surfaces are taken: all three, or the two of a single slice."""
+        return np.arange(3) != (self.shape.index(1) if 1 in self.shape else -1)
+
+    def describe(self) -> str:
+        shape = "x".join(map(str, self.shape[::-1]))
+        return f"{shape} voxels of {'x'.join(f'{size:.4g}' for size in self.spacing[::-1])} mm"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The transpose, and then the flips, that lay a volume on the reference's grid."""
+
+    axes: tuple[int, ...] = (0, 1, 2)
+    flipped: tuple[int, ...] = ()
+    warning: str = ""
+
+
+def corner_distance(shape: tuple[int, ...], first: Affine, second: Affine) -> float:
+    """The furthest that two affines place the same corner voxel apart, in mm."""
+    corners = np.array([(*corner, 1) for corner in product(*((0, n - 1) for n in shape))])
+    return float(np.linalg.norm(corners @ (first - second)[:3].T, axis=1).max())
+
+
+def align(grid: Grid, reference: Grid, file: object) -> Alignment:
+    """How `grid` maps onto `reference`. Raises InputError if it is really another grid."""
+    if grid.shape == reference.shape and np.array_equal(grid.affine, reference.affine):
+        return Alignment()
+    steps = np.linalg.solve(reference.affine[:3, :3], grid.affine[:3, :3])
+    axes = tuple(int(axis) for axis in np.abs(steps).argmax(axis=1))
+    if sorted(axes) != [0, 1, 2] or tuple(grid.shape[axis] for axis in axes) != reference.shape:
+        raise _another_grid(f"{grid.describe()}, against {reference.describe()}", file)
+
+    flipped = tuple(axis for axis in range(3) if steps[axis, axes[axis]] < 0)
+    to_own_index = np.zeros((4, 4))
+    to_own_index[3, 3] = 1
+    for axis, own_axis in enumerate(axes):
+        to_own_index[own_axis, axis] = -1 if axis in flipped else 1
+        to_own_index[own_axis, 3] = reference.shape[axis] - 1 if axis in flipped else 0
+
+    apart = corner_distance(reference.shape, grid.affine @ to_own_index, reference.affine)
+    if apart <= EQUAL_MM:
+        return Alignment(axes, flipped)
+    voxel = float(reference.spacing.min())
+    closest = apart
+    # Some tools write one form exactly and round the other. Under half a voxel, every voxel
+    # keeps its nearest neighbour, so the second forms may vouch for the first.
+    if apart < voxel / 2 and grid.second_affine is not None and reference.second_affine is not None:
+        seconds = grid.second_affine @ to_own_index, reference.second_affine
+        closest = min(apart, corner_distance(reference.shape, *seconds))
+    if closest > ROUNDING_VOXELS * voxel:
+        raise _another_grid(f"its corners are up to {apart:.3g} mm from the reference's", file)
+    return Alignment(axes, flipped, "the grids differ by header rounding, and were taken as equal")
+
+
+def _another_grid(difference: str, file: object) -> InputError:
+    return InputError(
+        f"is not on the reference's grid: {difference}",
+        file=file,
+        fix="Resample it to the reference with nearest-neighbour interpolation.",
+    )

@@ -1,0 +1,95 @@
+"""Every metric: its direction, range, unit, default tolerance and other spellings."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from evenscan.text import squash, words
+
+Direction = Literal["higher", "lower", "zero"]
+Task = Literal["scores", "classification", "regression"]
+
+SCORES_FORMAT_VERSION = 1
+SCORE_COLUMNS = (
+    *("case", "model", "region", "status", "dice", "iou", "precision", "recall"),
+    *("hd", "hd95", "assd", "nsd", "reference_ml", "predicted_ml"),
+    *("convention", "nsd_tolerance", "reason", "warning", "format_version"),
+)
+DEFAULT_MASK_METRICS = ("dice", "hd95", "nsd")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    better: Direction
+    low: float = -math.inf
+    high: float = math.inf
+    unit: str = ""
+    tolerance: float | None = None
+    task: Task = "scores"  # scores are per case; the others need a truth and a prediction
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def is_fraction(self) -> bool:
+        return (self.low, self.high) == (0, 1)
+
+    def badness(self, value: float) -> float:
+        """A number that grows as `value` gets worse."""
+        return {"higher": -value, "lower": value, "zero": abs(value)}[self.better]
+
+
+def _fraction(name: str, label: str, task: Task, aliases: str = "") -> Metric:
+    return Metric(name, label, "higher", 0, 1, "", 0.05, task, tuple(aliases.split()))
+
+
+def _distance(name: str, label: str, aliases: str) -> Metric:
+    return Metric(name, label, "lower", 0, math.inf, "mm", 5.0, "scores", tuple(aliases.split()))
+
+
+# In the order in which a report's first screen prefers them.
+METRICS = {
+    metric.name: metric
+    for metric in (
+        _fraction("dice", "Dice", "scores", "dsc dicesimilarity sorensendice"),
+        _fraction("nsd", "NSD", "scores", "surfacedice sdsc normalizedsurfacedice "
+                  "normalisedsurfacedice normalizedsurfacedistance normalisedsurfacedistance"),
+        _distance("hd95", "HD95", "95hd hausdorff95 hausdorffdistance95 95hausdorff "
+                  "95hausdorffdistance"),
+        _fraction("iou", "IoU", "scores", "jaccard intersectionoverunion"),
+        _distance("assd", "ASSD", "asd masd averagesurfacedistance meansurfacedistance "
+                  "averagesymmetricsurfacedistance"),
+        _distance("hd", "HD", "hausdorff hausdorffdistance hd100"),
+        _fraction("recall", "recall", "scores"),
+        _fraction("precision", "precision", "scores"),
+        _fraction("auroc", "AUROC", "classification", "auc rocauc aucroc"),
+        _fraction("sensitivity", "sensitivity", "classification", "tpr sens"),
+        _fraction("specificity", "specificity", "classification", "tnr spec"),
+        _fraction("balanced_accuracy", "balanced accuracy", "classification", "bacc"),
+        _fraction("accuracy", "accuracy", "classification", "acc"),
+        _fraction("ppv", "PPV", "classification"),
+        _fraction("npv", "NPV", "classification"),
+        Metric("average_precision", "average precision", "higher", 0, 1,
+               task="classification", aliases=("auprc", "aupr")),
+        Metric("brier", "Brier score", "lower", 0, 1, task="classification"),
+        # Unbiased, so it is a little below zero in about half of well-calibrated groups.
+        Metric("calibration_error", "squared calibration error", "lower", -1, 1,
+               task="classification"),
+        Metric("mae", "MAE", "lower", 0, task="regression", aliases=("abserror", "absoluteerror")),
+        Metric("rmse", "RMSE", "lower", 0, task="regression"),
+        Metric("signed_error", "signed error", "zero", task="regression"),
+    )
+}  # fmt: skip
+
+_BY_SPELLING = {
+    squash(spelling): metric
+    for metric in METRICS.values()
+    for spelling in (metric.name, *metric.aliases)
+}
+_FILLER = {"score", "scores", "coefficient", "coeff", "coef", "index", "metric", "value"}
+_UNITS = {"mm", "percent", "pct", "voxels", "voxel", "vox", "px", "pixels"}
+
+
+def known_metric(name: str) -> Metric | None:
+    """The metric that a header such as 'DSC' or 'HD95 (mm)' stands for."""
+    return _BY_SPELLING.get("".join(w for w in words(name) if w not in _FILLER | _UNITS))

@@ -1,0 +1,104 @@
+"""Input paths, written as PATH or NAME=PATH, and the model names that they imply."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from evenscan.errors import InputError, suggest
+
+PathLike = str | os.PathLike[str]
+
+MASK_SUFFIXES = (".nii.gz", ".nii")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"),
+    *(".json", ".jsonl", ".ndjson", ".parquet"),
+)
+
+
+def stem(file_name: str) -> str:
+    """A file name without its mask or table ending."""
+    for suffix in MASK_SUFFIXES + TABLE_SUFFIXES:
+        if file_name.lower().endswith(suffix):
+            return file_name[: -len(suffix)]
+    return file_name
+
+
+def is_mask_file(path: Path) -> bool:
+    return path.name.lower().endswith(MASK_SUFFIXES)
+
+
+def split_name(source: PathLike) -> tuple[str | None, Path]:
+    """Take NAME=PATH apart. A path that exists is a path, even with '=' in it."""
+    if isinstance(source, str) and "=" in source and not os.path.lexists(source):
+        name, path = source.split("=", 1)
+        if name.strip() and path:
+            return name.strip(), Path(path).expanduser()
+    return None, Path(source).expanduser()
+
+
+def require_path(path: Path) -> None:
+    try:
+        if path.exists():
+            return
+        neighbours = [entry.name for entry in path.parent.glob("*")]
+    except OSError as error:
+        raise unreadable(path, error) from error
+    hint = suggest(path.name, neighbours, most=0)
+    fix = hint if hint.endswith("?") else "Check the path."
+    raise InputError("no such file or folder", file=path, fix=fix)
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"cannot be read ({error.strerror})", file=path, fix="Check the path and its permissions."
+    )
+
+
+def name_parts(path: Path) -> tuple[str, ...]:
+    absolute = Path(os.path.normpath(path.absolute()))
+    return (*absolute.parent.parts[1:], stem(absolute.name))
+
+
+def distinct_names(paths: Sequence[tuple[str, ...]]) -> list[str]:
+    """Name each path after the parts in which the paths differ, or after its last part."""
+    remaining = list(paths)
+    if len(set(remaining)) <= 1:
+        return [parts[-1] if parts else "model" for parts in remaining]
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while all(len(parts) > 1 and parts[end] == remaining[0][end] for parts in remaining):
+            remaining = [parts[rest] for parts in remaining]
+    if len({parts[-1] for parts in remaining}) == len(set(remaining)):
+        return [parts[-1] for parts in remaining]
+    return ["/".join(parts) for parts in remaining]
+
+
+def sha256_of(path: Path) -> str:
+    """The hash of a file, or of the names and contents of the masks in a folder."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for entry in sorted(filter(is_mask_file, path.iterdir())):
+        try:
+            content = sha256_of(entry)
+        except OSError:
+            content = "unreadable"
+        digest.update(os.fsencode(f"{entry.name}\0{content}\n"))
+    return digest.hexdigest()
+
+
+def name_masks(sources: Sequence[tuple[str | None, Path]]) -> dict[str, Path]:
+    """Each model's folder or file, by its given name or by the one that its path implies."""
+    implied = iter(distinct_names([name_parts(path) for name, path in sources if name is None]))
+    models: dict[str, Path] = {}
+    for given, path in sources:
+        name = next(implied) if given is None else given
+        if name in models:
+            raise InputError(
+                f"is the model '{name}', and so is {models[name]}",
+                file=path,
+                fix="Give each once, or name them: NAME=PATH.",
+            )
+        models[name] = path
+    return models

@@ -1,0 +1,34 @@
+"""Small helpers for names and sentences."""
+
+import re
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """'1 patient', '6,187 patients'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[object], *, most: int = 6) -> str:
+    """'a, b and c', cut short with 'and 4 more'."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a header: 'PatientAge (y)' gives patient, age, y."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
+
+
+def squash(name: str) -> str:
+    """A name without case, spaces or punctuation, for comparing headers."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def natural_key(text: str) -> tuple[list[str], str]:
+    """Sorts 'site 2' before 'site 10', whatever the letter case."""
+    parts = re.split(r"([0-9]+)", text.casefold())
+    parts[1::2] = [digits.zfill(24) for digits in parts[1::2]]
+    return parts, text
