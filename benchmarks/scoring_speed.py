@@ -31,7 +31,7 @@ def only_inflate(reference, prediction, regions):
 
     for path in (reference, prediction):
         with path.open("rb") as file:
-            ByteStream(file, path).finish()
+            ByteStream(file).finish()
     return []
 
 
@@ -116,8 +116,9 @@ def work(tool, workload):
     start = time.perf_counter()
     TOOLS[tool](*pairs[0], regions)
     first = time.perf_counter() - start
+    warm, _ = best_time(lambda: [TOOLS[tool](*pair, regions) for pair in pairs], repeats=1)
     seconds, dice = best_time(
-        lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)], repeats=5
+        lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)], repeats=max(3, int(5 / warm))
     )
     return {"first": first, "ms": 1000 * seconds / len(pairs), "mb": peak_mb(), "dice": dice}
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from evenscan.errors import InputError
@@ -18,6 +19,11 @@ from evenscan.text import count, listing
 
 Progress = Callable[[int, int], None]
 PAIRS_WORTH_A_POOL = 32  # starting workers takes about a second
+TEXT_COLUMNS = ("case", "model", "region", "status", "convention", "reason", "warning")
+KINDS = [
+    (name, object if name in TEXT_COLUMNS else int if name == "format_version" else float)
+    for name in SCORE_COLUMNS
+]
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,11 @@ def score_masks(
         for model, pair in result.pairs.items()
         for region in regions
     ]
-    table = pd.DataFrame({name: [row.get(name, math.nan) for row in rows] for name in SCORE_COLUMNS})
+    # Typed arrays spare pandas its guessing, which takes as long as scoring a small pair.
+    table = pd.DataFrame(
+        {name: np.array([row.get(name, np.nan) for row in rows], kind) for name, kind in KINDS},
+        copy=False,
+    )
     return Batch(table, notes + _warnings(results))
 
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from evenscan.errors import InputError, suggest
 from evenscan.masks.grid import Grid
-from evenscan.masks.kernels import Floats
-from evenscan.masks.surface import Surface, corner_surface, distances, voxel_surface
-from evenscan.masks.volume import Box
+from evenscan.masks.nearest import Floats, nearest_distances
+from evenscan.masks.runs import ONLY_FIRST, Integers, combine, size
+from evenscan.masks.surface import Surface, corner_surface, voxel_surface
 
 FLOAT32_SLACK = 1 + 1e-6  # twice a header's 0.8 mm is 1.60000002 mm
 
 
 @dataclass(frozen=True)
 class Convention:
-    surface: Callable[[Box, Grid], Surface]
+    surface: Callable[[Integers, Grid], Surface]
     pools_hd95: bool = False
     in_voxels: bool = False
 
@@ -30,8 +30,7 @@ class Convention:
     def measure(
         self, first: Surface, second: Surface, grid: Grid, nsd_tolerance: float
     ) -> dict[str, float]:
-        spacing = self.spacing(grid)
-        both = [distances(first, second, spacing), distances(second, first, spacing)]
+        both = [self._distances(first, second, grid), self._distances(second, first, grid)]
         pooled = np.concatenate(both)
         within = pooled <= nsd_tolerance * FLOAT32_SLACK
         if first.areas is not None and second.areas is not None:
@@ -43,6 +42,14 @@ class Convention:
             hd95 = max(map(_percentile, [pooled] if self.pools_hd95 else both))
             assd, nsd = pooled.mean(), np.count_nonzero(within) / len(within)
         return {"hd": float(pooled.max()), "hd95": hd95, "assd": float(assd), "nsd": float(nsd)}
+
+    def _distances(self, source: Surface, target: Surface, grid: Grid) -> Floats:
+        if source.areas is not None:
+            return nearest_distances(source.edges, target.rows, grid.shape, self.spacing(grid))
+        # Without areas the order is free, and shared voxels need no search.
+        apart = combine(source.edges, target.edges, ONLY_FIRST, 0)
+        found = nearest_distances(apart, target.rows, grid.shape, self.spacing(grid))
+        return np.concatenate([np.zeros(size(source.edges) - len(found)), found])
 
 
 CONVENTIONS = {

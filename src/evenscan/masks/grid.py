@@ -1,6 +1,7 @@
 """Where a volume's voxels lie in the world, and whether two volumes share them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -24,12 +25,12 @@ class Grid:
     spacing: NDArray[np.float64]
     second_affine: Affine | None = None  # a NIfTI qform, where the sform took precedence
 
-    @property
+    @cached_property
     def voxel_ml(self) -> float:
         directions = self.affine[:3, :3] / np.linalg.norm(self.affine[:3, :3], axis=0)
         return round(abs(float(np.linalg.det(directions))), 6) * float(self.spacing.prod()) / 1000
 
-    @property
+    @cached_property
     def extended(self) -> NDArray[np.bool_]:
         """The axes along which surfaces are taken: all three, or the two of a single slice."""
         return np.arange(3) != (self.shape.index(1) if 1 in self.shape else -1)

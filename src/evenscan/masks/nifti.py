@@ -1,7 +1,9 @@
 """Reads NIfTI masks a few slices at a time, so that the whole volume is never in memory."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +15,15 @@ from nibabel.spatialimages import HeaderDataError
 from evenscan.errors import InputError
 from evenscan.masks.grid import Affine, Grid, corner_distance
 from evenscan.masks.stream import COPY_AGAIN, ByteStream
-from evenscan.masks.volume import Box, Volume, crop_labels, merge
+from evenscan.masks.volume import CHUNK_BYTES, Planes, Volume, collect_runs
 from evenscan.sources import unreadable
 
 MAX_VOXELS = 2**32
 MAX_SLICE_BYTES = 2**30
 MAX_INFLATION = 1040  # the deflate format cannot compress further than 1032 to 1
-CHUNK_BYTES = 1 << 19  # stays in the processor's cache between inflating and cropping
 ZEROS = bytes(CHUNK_BYTES)
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; mm and unknown count as mm
-HEADERS = {348: Nifti1Header, 540: Nifti2Header}
+HEADERS: dict[int, Any] = {348: Nifti1Header, 540: Nifti2Header}
 
 
 @dataclass(frozen=True)
@@ -37,60 +38,70 @@ def read_nifti(path: Path) -> Volume:
     """Read a .nii or .nii.gz mask. Whatever is wrong with it raises InputError."""
     try:
         with path.open("rb") as file:
-            stream = ByteStream(file, path)
-            header = _read_header(stream, path)
-            shape = _shape(header, path)
-            storage = _storage(header, path)
+            stream = ByteStream(file)
+            block = _read_header(stream)
+            grid, storage, warnings = _interpret(block)
+            shape = grid.shape
             room = path.stat().st_size * (MAX_INFLATION if stream.compressed else 1)
-            _check_size(shape, storage, room, path)
-            grid, warnings = _grid(header, shape, path)
-            stream.skip(storage.offset - header.sizeof_hdr)
-            box = _read_voxels(stream, shape, storage, path)
+            _check_size(shape, storage, room)
+            stream.skip(storage.offset - len(block))
+            spans, values = collect_runs(_planes(stream, shape, storage), shape, path)
             stream.finish()
+    except InputError as error:
+        raise InputError(error.problem, file=path, fix=error.fix) from None
     except OSError as error:
         raise unreadable(path, error) from error
     except MemoryError as error:
         raise InputError(
             "does not fit in memory", file=path, fix="Use fewer --jobs, or crop the masks."
         ) from error
-    if box is not None and box.voxels.dtype.kind == "i" and box.voxels.min() < 0:
-        warnings.append("negative values were taken as labels")
-    return Volume(grid, box, str(path), tuple(warnings))
+    if values.size and values.min() < 0:
+        warnings += ("negative values were taken as labels",)
+    return Volume(grid, spans, values, str(path), warnings)
 
 
-def _read_header(stream: ByteStream, path: Path) -> Any:
+def _read_header(stream: ByteStream) -> bytes:
     start = stream.read(4)
-    for endianness, size in (("<", int.from_bytes(start, "little")), (">", int.from_bytes(start))):
-        if size in HEADERS:
-            header = HEADERS[size](start + stream.read(size - 4), endianness, check=False)
-            if header["magic"].item()[:3] in (b"n+1", b"n+2"):
-                return header
-    raise InputError("is not a NIfTI file", file=path, fix="Save the mask as .nii or .nii.gz.")
+    size = min(int.from_bytes(start, "little"), int.from_bytes(start, "big"))
+    if size not in HEADERS:
+        raise _not_nifti()
+    return start + stream.read(size - 4)
 
 
-def _shape(header: Any, path: Path) -> tuple[int, ...]:
+@lru_cache(maxsize=16)  # a case's masks tend to have the same header
+def _interpret(block: bytes) -> tuple[Grid, _Storage, tuple[str, ...]]:
+    header = HEADERS[len(block)](block, "<" if block[0] else ">", check=False)
+    if header["magic"].item()[:3] not in (b"n+1", b"n+2"):
+        raise _not_nifti()
+    grid, warnings = _grid(header, _shape(header))
+    return grid, _storage(header), tuple(warnings)
+
+
+def _not_nifti() -> InputError:
+    return InputError("is not a NIfTI file", fix="Save the mask as .nii or .nii.gz.")
+
+
+def _shape(header: Any) -> tuple[int, ...]:
     n_axes, *lengths = header["dim"].tolist()
     lengths = lengths[:n_axes]
     if not 2 <= n_axes <= 7 or min(lengths) < 1:
-        raise _bad_header(f"its dimensions are {header['dim'].tolist()}", path)
+        raise _bad_header(f"its dimensions are {header['dim'].tolist()}")
     if math.prod(lengths[3:]) > 1:
         raise InputError(
             f"has the shape {'x'.join(map(str, lengths))}, so it holds several volumes",
-            file=path,
             fix="Save one 2D or 3D map with a label for each region.",
         )
     return tuple([*lengths, 1][:3][::-1])
 
 
-def _storage(header: Any, path: Path) -> _Storage:
+def _storage(header: Any) -> _Storage:
     try:
         dtype = header.get_data_dtype()
     except KeyError:
-        raise _bad_header(f"its data type code is {header['datatype']}", path) from None
+        raise _bad_header(f"its data type code is {header['datatype']}") from None
     if dtype.kind not in "uifc":
         raise InputError(
             "holds colours or another type that is not a number",
-            file=path,
             fix="Save the mask with whole-number labels.",
         )
     slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
@@ -98,7 +109,7 @@ def _storage(header: Any, path: Path) -> _Storage:
         slope, intercept = 1.0, 0.0
     offset = float(header["vox_offset"])
     if not math.isfinite(offset):
-        raise _bad_header("its data offset is not a number", path)
+        raise _bad_header("its data offset is not a number")
     return _Storage(
         dtype,
         slope,
@@ -107,20 +118,19 @@ def _storage(header: Any, path: Path) -> _Storage:
     )
 
 
-def _check_size(shape: tuple[int, ...], storage: _Storage, room: int, path: Path) -> None:
+def _check_size(shape: tuple[int, ...], storage: _Storage, room: int) -> None:
     claim = f"{'x'.join(map(str, shape[::-1]))} voxels"
     slice_bytes = shape[1] * shape[2] * storage.dtype.itemsize
     if math.prod(shape) > MAX_VOXELS or slice_bytes > MAX_SLICE_BYTES:
-        raise _bad_header(f"it claims {claim}, an absurd size for a mask", path)
+        raise _bad_header(f"it claims {claim}, an absurd size for a mask")
     if storage.offset + shape[0] * slice_bytes > room:
         raise InputError(
             f"is truncated: it is too small for the {claim} that its header claims",
-            file=path,
             fix=COPY_AGAIN,
         )
 
 
-def _grid(header: Any, shape: tuple[int, ...], path: Path) -> tuple[Grid, list[str]]:
+def _grid(header: Any, shape: tuple[int, ...]) -> tuple[Grid, list[str]]:
     """The sform if it is set, else the qform, else the voxel sizes alone."""
     unit = MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
     flat = np.array(shape[::-1]) == 1
@@ -134,7 +144,7 @@ def _grid(header: Any, shape: tuple[int, ...], path: Path) -> tuple[Grid, list[s
         forms = [_in_memory_order(f, unit, flat) for f in stated or [np.diag([*sizes, 1])]]
     usable = [form for form in forms if form is not None]
     if not usable:
-        raise _bad_header("its voxel size or orientation is zero or not a number", path)
+        raise _bad_header("its voxel size or orientation is zero or not a number")
 
     affine, second = usable[0], usable[1] if len(usable) > 1 else None
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
@@ -171,26 +181,19 @@ def _in_memory_order(form: Affine, unit: float, flat: Any) -> Affine | None:
     return affine[:, [2, 1, 0, 3]] if abs(np.linalg.det(affine[:3, :3] / lengths)) > 1e-3 else None
 
 
-def _read_voxels(
-    stream: ByteStream, shape: tuple[int, ...], storage: _Storage, path: Path
-) -> Box | None:
+def _planes(stream: ByteStream, shape: tuple[int, ...], storage: _Storage) -> Iterator[Planes]:
     slice_bytes = shape[1] * shape[2] * storage.dtype.itemsize
     step = max(1, CHUNK_BYTES // slice_bytes)
-    scaled = (storage.slope, storage.intercept) != (1, 0)
-    boxes = []
     for first in range(0, shape[0], step):
         chunk = stream.read(min(step, shape[0] - first) * slice_bytes)
         if storage.intercept == 0 and ZEROS.startswith(chunk):
             continue
-        values = np.frombuffer(chunk, storage.dtype).reshape(-1, *shape[1:])
-        if scaled:
+        values = np.frombuffer(chunk, storage.dtype)
+        if (storage.slope, storage.intercept) != (1, 0):
             with np.errstate(all="ignore"):
                 values = values * np.float64(storage.slope) + storage.intercept
-            values[np.abs(values) < 0.01] = 0  # or rounding in the background defeats the crop
-        if box := crop_labels(Box(values, (first, 0, 0)), path):
-            boxes.append(box)
-    return merge(boxes)
+        yield first, values
 
 
-def _bad_header(problem: str, path: Path) -> InputError:
-    return InputError(f"has a damaged header: {problem}", file=path, fix=COPY_AGAIN)
+def _bad_header(problem: str) -> InputError:
+    return InputError(f"has a damaged header: {problem}", fix=COPY_AGAIN)

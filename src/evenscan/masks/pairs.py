@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from evenscan.masks.conventions import Convention
+from evenscan.masks.runs import BOTH, Integers, combine, size
 from evenscan.masks.surface import Surface
-from evenscan.masks.volume import Box, Volume
+from evenscan.masks.volume import Volume
 
 Labels = tuple[int, ...] | None  # None stands for every non-zero label
 Scores = dict[str, float | str]
@@ -17,7 +16,7 @@ DISTANCES = ("hd", "hd95", "assd")
 
 @dataclass
 class _Region:
-    mask: Box | None
+    mask: Integers
     n_voxels: int
     surface: Surface | None = None
 
@@ -48,16 +47,16 @@ class Scorer:
             "reference_ml": reference.n_voxels * self._voxel_ml,
             "predicted_ml": predicted.n_voxels * self._voxel_ml,
         }
-        if reference.mask is None and predicted.mask is None:
+        if not (reference.n_voxels or predicted.n_voxels):
             return {"status": "absent", **volumes}
-        if reference.mask is None or predicted.mask is None:
-            status = "false_alarm" if reference.mask is None else "missed"
+        if not (reference.n_voxels and predicted.n_voxels):
+            status = "missed" if reference.n_voxels else "false_alarm"
             return {"status": status, **self._worst, **volumes}
 
         grid = self._reference.grid
         reference.surface = reference.surface or self._convention.surface(reference.mask, grid)
         surface = self._convention.surface(predicted.mask, grid)
-        shared = _n_shared(reference.mask, predicted.mask)
+        shared = size(combine(reference.mask, predicted.mask, BOTH, 0))
         total = reference.n_voxels + predicted.n_voxels
         return {
             "status": "scored",
@@ -77,11 +76,4 @@ class Scorer:
 
 def _select(volume: Volume, labels: Labels) -> _Region:
     mask = volume.select(labels)
-    return _Region(mask, 0 if mask is None else int(np.count_nonzero(mask.voxels)))
-
-
-def _n_shared(first: Box, second: Box) -> int:
-    start, stop = list(map(max, first.start, second.start)), list(map(min, first.stop, second.stop))
-    if any(low >= high for low, high in zip(start, stop, strict=True)):
-        return 0
-    return int(np.count_nonzero(first.window(start, stop) & second.window(start, stop)))
+    return _Region(mask, size(mask))

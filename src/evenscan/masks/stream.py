@@ -14,9 +14,8 @@ COPY_AGAIN = "Copy or export the file again."
 
 
 class ByteStream:
-    def __init__(self, file: BinaryIO, name: object) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._name = name
         self.compressed = file.read(2) == GZIP_MAGIC
         file.seek(0)
         self._inflater = zlib_ng.decompressobj(31)
@@ -58,7 +57,7 @@ class ByteStream:
             piece = self._inflater.decompress(self._pending, size)
         except zlib_ng.error as error:
             raise InputError(
-                f"its gzip data is damaged ({error})", file=self._name, fix=COPY_AGAIN
+                f"its gzip data is damaged ({error})", fix=COPY_AGAIN
             ) from error
         self._pending = self._inflater.unconsumed_tail
         if not (piece or has_input or self._inflater.eof):
@@ -71,4 +70,4 @@ class ByteStream:
         return bool(more)
 
     def _truncated(self) -> InputError:
-        return InputError("is truncated", file=self._name, fix=COPY_AGAIN)
+        return InputError("is truncated", fix=COPY_AGAIN)

@@ -1,108 +1,61 @@
-"""The surface of a mask, and distances from one surface to another."""
+"""The surface of a mask, as voxels or as the corners between voxels."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evenscan.masks import runs
 from evenscan.masks.areas import cell_areas
 from evenscan.masks.grid import Grid
-from evenscan.masks.kernels import (
-    Floats,
-    Integers,
-    points_by_row,
-    search_nearby_rows,
-    separable_transform,
-)
-from evenscan.masks.volume import Box
-
-NEARBY_ROWS = 200  # beyond about this many, the separable transform is cheaper
+from evenscan.masks.nearest import Floats, Rows, index_rows
+from evenscan.masks.runs import BOTH, EITHER, ONLY_FIRST, Integers, combine
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Points relative to `origin`, by rows as the kernels want them."""
-
-    origin: tuple[int, ...]
-    n_rows: int
-    z: Integers
-    y: Integers
-    x: Integers
-    starts: Integers
-    areas: Floats | None = None
+    edges: Integers
+    rows: Rows
+    areas: Floats | None = None  # of each point, in ascending order
 
 
-def voxel_surface(mask: Box, grid: Grid, *, edge_is_surface: bool) -> Surface:
+def voxel_surface(mask: Integers, grid: Grid, *, edge_is_surface: bool) -> Surface:
     """The mask minus its erosion by the face neighbours."""
-    padded = _padded(mask)
-    if not edge_is_surface:
-        for axis in range(3):
-            faces = np.moveaxis(padded, axis, 0)
-            faces[0] |= faces[1] & (mask.start[axis] == 0)
-            faces[-1] |= faces[-2] & (mask.stop[axis] == grid.shape[axis])
-    # Shifting the flat array keeps every pass contiguous.
-    flat, strides = padded.ravel(), np.array(padded.strides)
-    inner = flat.copy()
-    for stride in strides[grid.extended]:
-        inner[stride:] &= flat[:-stride]
-        inner[:-stride] &= flat[stride:]
-    edge = np.not_equal(flat, inner, out=inner).reshape(padded.shape)
-    if not edge_is_surface:
-        edge[[0, -1]] = edge[:, [0, -1]] = edge[:, :, [0, -1]] = False
-    indices = np.flatnonzero(edge)
-    if not indices.size:  # the mask fills the image, whose edge is then the only surface it has
+    neighbours = mask if edge_is_surface else _continued_past_edge(mask, grid)
+    inner = mask
+    for stride, extended in zip(runs.strides(grid.shape), grid.extended, strict=True):
+        for shift in (stride, -stride) if extended else ():
+            inner = combine(inner, neighbours, BOTH, shift)
+    edges = combine(mask, inner, ONLY_FIRST, 0)
+    if not edges.size:  # the mask fills the image, whose edge is then the only surface it has
         return voxel_surface(mask, grid, edge_is_surface=True)
-    return _surface(indices, padded.shape, mask)
+    return Surface(edges, index_rows(edges, grid.shape))
 
 
-def corner_surface(mask: Box, grid: Grid) -> Surface:
+def corner_surface(mask: Integers, grid: Grid) -> Surface:
     """Each voxel corner whose surrounding voxels are mixed, with its marching-cubes area."""
-    padded = _padded(mask)
     axes = np.flatnonzero(grid.extended)[::-1]
-    codes = padded.ravel().view(np.uint8)
-    # Doubling the cell along one axis at a time gives each voxel its own bit.
-    for bits, axis in zip((1, 2, 4), axes, strict=False):
-        stride = padded.strides[axis]
-        codes[:-stride] |= codes[stride:] * np.uint8(1 << bits)
-    areas = cell_areas(tuple(grid.spacing[axes].tolist()))
-    indices = np.flatnonzero(codes - np.uint8(1) < len(areas) - 2)  # neither empty nor full
-    return _surface(indices, padded.shape, mask, areas[codes[indices]])
+    touched = filled = mask
+    offsets = [0]  # from a cell's first voxel to each of its voxels, in the order of a code's bits
+    for axis in axes:
+        stride = runs.strides(grid.shape)[axis]
+        touched = combine(touched, touched, EITHER, -stride)
+        filled = combine(filled, filled, BOTH, -stride)
+        offsets += [offset + stride for offset in offsets]
+    edges = combine(touched, filled, ONLY_FIRST, 0)
+    cells = runs.expand(edges)
+    codes = np.zeros(len(cells), np.uint8)
+    for bit, offset in enumerate(offsets):
+        codes += runs.contains(mask, cells, offset) * np.uint8(1 << bit)
+    areas = cell_areas(tuple(grid.spacing[axes].tolist()))[codes]
+    return Surface(edges, index_rows(edges, grid.shape), areas)
 
 
-def distances(source: Surface, target: Surface, spacing: Floats) -> Floats:
-    """The exact distance from each point of `source` to the nearest point of `target`."""
-    shift = np.subtract(source.origin, target.origin)
-    z, y, x = source.z + shift[0], source.y + shift[1], source.x + shift[2]
-    rows = (target.x, target.starts, target.n_rows, spacing)
-    squared = search_nearby_rows((z, y, x), *rows, *_nearby_rows(spacing[0], spacing[1]))
-    far = np.flatnonzero(squared < 0)
-    if far.size:
-        far = far[np.argsort(source.x[far] * source.n_rows + source.y[far])]
-        squared[far] = separable_transform((z[far], y[far], x[far]), *rows)
-    return np.sqrt(squared, out=squared)
-
-
-def _padded(mask: Box) -> NDArray[np.bool_]:
-    padded = np.zeros([n + 2 for n in mask.voxels.shape], bool)
-    padded[1:-1, 1:-1, 1:-1] = mask.voxels
-    return padded
-
-
-def _surface(
-    indices: Integers, shape: tuple[int, ...], mask: Box, areas: Floats | None = None
-) -> Surface:
-    points = points_by_row(indices, (shape[0], shape[1], shape[2]))
-    return Surface(mask.start, shape[1], *points, areas)
-
-
-@lru_cache(maxsize=256)
-def _nearby_rows(z_size: float, y_size: float) -> tuple[Integers, Floats]:
-    radius = np.sqrt(NEARBY_ROWS * z_size * y_size / np.pi)
-    radius = min(radius, NEARBY_ROWS / 2 * min(z_size, y_size))
-    spans = [np.arange(-int(radius / size), int(radius / size) + 1) for size in (z_size, y_size)]
-    offsets = np.array(list(product(*spans)))
-    reach = ((offsets * (z_size, y_size)) ** 2).sum(axis=1)
-    order = np.argsort(reach, kind="stable")[: np.count_nonzero(reach < radius**2)]
-    return offsets[order], reach[order]
+def _continued_past_edge(mask: Integers, grid: Grid) -> Integers:
+    """The mask, with what it has on the image's faces copied into the margin."""
+    spans = mask.reshape(-1, 2)
+    first = runs.coordinates(spans[:, 0], grid.shape)
+    last = runs.coordinates(spans[:, 1] - 1, grid.shape)
+    for axis, stride in enumerate(runs.strides(grid.shape)):
+        mask = combine(mask, spans[first[axis] == 0].ravel(), EITHER, -stride)
+        mask = combine(mask, spans[last[axis] == grid.shape[axis] - 1].ravel(), EITHER, stride)
+    return mask

@@ -1,7 +1,7 @@
 """The unit of work that a worker is given: one case, for all models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from evenscan.errors import InputError
@@ -39,7 +39,7 @@ class PairResult:
 class CaseResult:
     case: str
     pairs: dict[str, PairResult]
-    labels: frozenset[int] = field(default_factory=frozenset)
+    labels: frozenset[int] = frozenset()
 
 
 def score_case(task: Task) -> CaseResult:
@@ -53,7 +53,7 @@ def score_case(task: Task) -> CaseResult:
         model: _score_pair(task, scorer, reference, source)
         for model, source in task.predictions.items()
     }
-    return CaseResult(task.case, pairs, _labels(task, reference))
+    return CaseResult(task.case, pairs, reference.labels)
 
 
 def _score_pair(
@@ -68,29 +68,21 @@ def _score_pair(
         except InputError as error:
             status, reason = "error", str(error)
     if prediction is None:
-        regions = _regions(task, _labels(task, reference))
+        regions = _regions(task, reference.labels)
         failures = {name: scorer.failure(labels, status) for name, labels in regions.items()}
         return PairResult(failures, scorer.failure((), status), reason=reason, warnings=warnings)
 
-    predicted = _labels(task, prediction)
-    seen = predicted | _labels(task, reference)
+    seen = prediction.labels | reference.labels
     if len(seen) == 1 and task.regions is None:  # the one label is the foreground
         scores = dict.fromkeys(_regions(task, seen), scorer.score(prediction, None))
     else:
         scores = {name: scorer.score(prediction, it) for name, it in _regions(task, seen).items()}
     warnings += tuple(f"prediction: {warning}" for warning in prediction.warnings)
-    return PairResult(scores, scorer.score(prediction, ()), predicted, warnings=warnings)
+    return PairResult(scores, scorer.score(prediction, ()), prediction.labels, warnings=warnings)
 
 
 def _load(source: MaskSource) -> Volume:
     return source if isinstance(source, Volume) else read_nifti(source)
-
-
-def _labels(task: Task, volume: Volume) -> frozenset[int]:
-    """The labels in use, unless no region depends on them."""
-    if task.regions is not None and not any(task.regions.values()):
-        return frozenset()
-    return frozenset(volume.extents)
 
 
 def _regions(task: Task, labels: frozenset[int]) -> Mapping[str, Labels]:

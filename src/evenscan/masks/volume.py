@@ -1,7 +1,7 @@
-"""A label volume, held as the smallest box around its non-zero voxels."""
+"""A label volume, held as its non-zero runs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,148 +9,105 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evenscan.errors import InputError
+from evenscan.masks import runs
 from evenscan.masks.grid import Grid, align
-from evenscan.masks.kernels import label_extents
+from evenscan.masks.runs import Integers, Shape
 
 LABEL_TOLERANCE = 0.05
 LARGEST_LABEL = 2**53  # floats skip whole numbers from here on
+MAX_RUNS = 2**25
+CHUNK_BYTES = 1 << 19  # stays in the processor's cache between inflating and scanning
 
-
-@dataclass(frozen=True, eq=False)
-class Box:
-    """Part of a 3D array, and the index of its first voxel in the whole."""
-
-    voxels: NDArray[Any]
-    start: tuple[int, ...]
-
-    @property
-    def stop(self) -> tuple[int, ...]:
-        return tuple(at + n for at, n in zip(self.start, self.voxels.shape, strict=True))
-
-    def window(self, start: Sequence[int], stop: Sequence[int]) -> NDArray[Any]:
-        edges = zip(start, stop, self.start, strict=True)
-        return self.voxels[tuple(slice(low - at, high - at) for low, high, at in edges)]
-
-
-def crop(box: Box) -> Box | None:
-    """The non-zero part of a box of unsigned integers or booleans; None if it has none."""
-    shadow = box.voxels.max(axis=0)
-    rows = np.flatnonzero(shadow.max(axis=1))
-    if not rows.size:
-        return None
-    columns = np.flatnonzero(shadow[rows[0] : rows[-1] + 1].max(axis=0))
-    voxels = box.voxels[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
-    planes = np.flatnonzero(voxels.reshape(len(voxels), -1).max(axis=1))
-    shift = (planes[0], rows[0], columns[0])
-    start = tuple(int(at + by) for at, by in zip(box.start, shift, strict=True))
-    return Box(voxels[planes[0] : planes[-1] + 1], start)
-
-
-def crop_labels(box: Box, file: object) -> Box | None:
-    """The non-zero part of a box of any numeric type, as whole numbers."""
-    dtype = box.voxels.dtype
-    # Bit patterns crop faster than values, and keep NaNs and negative values in view.
-    bits = box.voxels.view(f"u{dtype.itemsize}") if dtype.itemsize <= 8 else box.voxels != 0
-    kept = crop(Box(bits, box.start))
-    if kept is None:
-        return None
-    if dtype == np.uint8:
-        return kept
-    return Box(_whole_numbers(box.window(kept.start, kept.stop), file), kept.start)
-
-
-def _whole_numbers(values: NDArray[Any], file: object) -> NDArray[Any]:
-    if values.dtype.kind in "fc":
-        if not np.isfinite(values).all():
-            raise InputError(
-                "holds NaN or infinite values", file=file, fix="Set the background to 0."
-            )
-        rounded = np.rint(values.real)
-        error = np.abs(values - rounded)
-        if error.max() > LABEL_TOLERANCE + 1e-6:
-            raise InputError(
-                f"holds values such as {values.flat[error.argmax()]:.3g}, so it is a probability "
-                "map or an image, not a mask",
-                file=file,
-                fix="Threshold it into whole-number labels.",
-            )
-        values = rounded
-    lowest, highest = int(values.min()), int(values.max())
-    if max(-lowest, highest) > LARGEST_LABEL:
-        raise InputError(
-            "holds values too large to be labels", file=file, fix="Check that it is a mask."
-        )
-    compact = np.uint8 if highest < 2**8 else np.uint16 if highest < 2**16 else np.int64
-    return values.astype(np.int64 if lowest < 0 else compact)
-
-
-def merge(boxes: Sequence[Box]) -> Box | None:
-    """One box around several that do not overlap."""
-    if len(boxes) < 2:
-        return boxes[0] if boxes else None
-    start = tuple(map(min, *(box.start for box in boxes)))
-    stop = tuple(map(max, *(box.stop for box in boxes)))
-    dtype = np.result_type(*{box.voxels.dtype for box in boxes})
-    whole = Box(np.zeros(np.subtract(stop, start), dtype), start)
-    for box in boxes:
-        whole.window(box.start, box.stop)[...] = box.voxels
-    return whole
+Planes = tuple[int, NDArray[Any]]  # the index of the first, and the flat voxels of several
 
 
 @dataclass(frozen=True, eq=False)
 class Volume:
     grid: Grid
-    box: Box | None
+    spans: Integers  # the start and stop of each run, ascending
+    values: Integers
     file: str
     warnings: tuple[str, ...] = ()
 
     @cached_property
-    def extents(self) -> dict[int, NDArray[np.int64]]:
-        """For each non-zero label, the start and stop of its box."""
-        if self.box is None:
-            return {}
-        codes = self.box.voxels
-        if codes.dtype == np.int64:
-            labels = np.unique(codes)
-            codes = np.searchsorted(labels, codes) + 1
-            labels = np.concatenate([[0], labels])
-        else:
-            labels = np.arange(int(codes.max()) + 1)
-        found = label_extents(codes, len(labels))
-        present = np.flatnonzero((found[:, 1, 0] > 0) & (labels != 0))
-        return {int(labels[code]): found[code] + self.box.start for code in present}
+    def labels(self) -> frozenset[int]:
+        small = self.values.size and self.values.min() > 0 and self.values.max() < 2**16
+        used = np.flatnonzero(np.bincount(self.values)) if small else np.unique(self.values)
+        return frozenset(used.tolist())
 
-    def select(self, labels: Sequence[int] | None) -> Box | None:
-        """The boolean mask of some labels, or of all for None. None if it is empty."""
-        if self.box is None:
-            return None
+    def select(self, labels: Sequence[int] | None) -> Integers:
+        """The set of voxels that have one of some labels, or any for None."""
         if labels is None:
-            mask = Box(self.box.voxels != 0, self.box.start)
-            return mask if mask.voxels.any() else None
-        present = [label for label in labels if label in self.extents]
-        if not present:
-            return None
-        extents = np.array([self.extents[label] for label in present])
-        start = tuple(extents[:, 0].min(axis=0).tolist())
-        window = self.box.window(start, extents[:, 1].max(axis=0).tolist())
-        voxels = window == present[0]
-        for label in present[1:]:
-            voxels |= window == label
-        return Box(voxels, start)
+            return runs.join(self.spans)
+        chosen = np.zeros(len(self.values), bool)
+        for label in labels:
+            chosen |= self.values == label
+        return runs.join(self.spans.compress(chosen, axis=0))
 
     def laid_on(self, grid: Grid) -> "Volume":
         """This volume with its axes in the order and direction of `grid`."""
         alignment = align(self.grid, grid, self.file)
-        box = self.box
-        if box is not None:
-            voxels = np.flip(box.voxels.transpose(alignment.axes), alignment.flipped)
-            start = tuple(
-                grid.shape[axis] - box.stop[own] if axis in alignment.flipped else box.start[own]
-                for axis, own in enumerate(alignment.axes)
-            )
-            box = Box(np.ascontiguousarray(voxels), start)
         warnings = (*self.warnings, alignment.warning) if alignment.warning else self.warnings
-        return replace(self, grid=grid, box=box, warnings=warnings)
+        if not self.values.size or (alignment.axes, alignment.flipped) == ((0, 1, 2), ()):
+            return Volume(grid, self.spans, self.values, self.file, warnings)
+        compact = np.min_scalar_type(self.values.max()) if self.values.min() > 0 else np.int64
+        box, corner = runs.paint(self.spans, self.values.astype(compact), self.grid.shape)
+        box = np.flip(box.transpose(alignment.axes), alignment.flipped)
+        corner = corner[list(alignment.axes)]
+        for axis in alignment.flipped:
+            corner[axis] = grid.shape[axis] - corner[axis] - box.shape[axis]
+        spans, values = collect_runs(_planes(box), box.shape, self.file)
+        starts = runs.strides(grid.shape) @ (
+            runs.coordinates(spans[:, 0], box.shape) + corner[:, None] + 1
+        )
+        return Volume(grid, spans + (starts - spans[:, 0])[:, None], values, self.file, warnings)
+
+
+def collect_runs(chunks: Iterable[Planes], shape: Shape, file: object) -> tuple[Integers, Integers]:
+    """The spans and labels of an image that comes a few planes at a time."""
+    spans, labels, total = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)], 0
+    for first_plane, voxels in chunks:
+        found, values = runs.find_runs(voxels, first_plane, shape)
+        whole = _whole_numbers(values, file)
+        if values.dtype.kind in "fc" and (whole != values).any():
+            # Noise has split the runs, or made some of the background.
+            found, whole = runs.find_runs(_whole_numbers(voxels, file), first_plane, shape)
+        spans.append(found)
+        labels.append(whole)
+        total += len(found)
+        if total > MAX_RUNS:
+            raise InputError(
+                "changes value at so many voxels that it must be an image, not a mask",
+                file=file,
+                fix="Check that the folder holds masks.",
+            )
+    return np.concatenate(spans), np.concatenate(labels)
+
+
+def _whole_numbers(values: NDArray[Any], file: object) -> Integers:
+    if not values.size or (values.dtype.kind in "bui" and values.itemsize < 8):
+        return values.real.astype(np.int64)
+    if not np.isfinite(values).all():
+        raise InputError("holds NaN or infinite values", file=file, fix="Set those voxels to 0.")
+    rounded = np.rint(values.real)
+    error = np.abs(values - rounded)
+    if error.max() > LABEL_TOLERANCE + 1e-6:
+        raise InputError(
+            f"holds values such as {values[error.argmax()]:.3g}, so it is a probability map or an "
+            "image, not a mask",
+            file=file,
+            fix="Threshold it into whole-number labels.",
+        )
+    if float(np.abs(rounded).max()) > LARGEST_LABEL:
+        raise InputError(
+            "holds values too large to be labels", file=file, fix="Check that it is a mask."
+        )
+    return np.asarray(rounded, dtype=np.int64)
+
+
+def _planes(array: NDArray[Any]) -> Iterable[Planes]:
+    step = max(1, CHUNK_BYTES // array[0].nbytes)
+    return ((first, array[first : first + step].ravel()) for first in range(0, len(array), step))
 
 
 def volume_from_array(array: ArrayLike, spacing: Sequence[float], name: str) -> Volume:
@@ -174,4 +131,4 @@ def volume_from_array(array: ArrayLike, spacing: Sequence[float], name: str) -> 
     if values.ndim == 2:
         values, sizes = values[..., None], np.append(sizes, 1.0)
     grid = Grid(values.shape[::-1], np.diag([*sizes[::-1], 1.0]), sizes[::-1].copy())
-    return Volume(grid, crop_labels(Box(values.T, (0, 0, 0)), name), name)
+    return Volume(grid, *collect_runs(_planes(values.T), grid.shape, name), name)
