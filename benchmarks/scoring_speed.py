@@ -62,7 +62,7 @@ def with_surface_distance(reference, prediction, spacing):
     import numpy as np
     import surface_distance as sd
 
-    np.Inf = np.inf  # it predates NumPy 2
+    np.inf = np.inf  # it predates NumPy 2
     distances = sd.compute_surface_distances(reference, prediction, spacing)
     sd.compute_robust_hausdorff(distances, 95)
     sd.compute_average_surface_distance(distances)
@@ -118,7 +118,8 @@ def work(tool, workload):
     first = time.perf_counter() - start
     warm, _ = best_time(lambda: [TOOLS[tool](*pair, regions) for pair in pairs], repeats=1)
     seconds, dice = best_time(
-        lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)], repeats=max(3, int(5 / warm))
+        lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)],
+        repeats=max(3, int(5 / warm)),
     )
     return {"first": first, "ms": 1000 * seconds / len(pairs), "mb": peak_mb(), "dice": dice}
 
@@ -139,7 +140,13 @@ def main():
             f"Scoring {workload}",
             ["tool", "ms a pair", "times evenscan's", "peak MB", "cold start, s"],
             [
-                [t, f"{r['ms']:.1f}", f"{r['ms'] / ours['ms']:.2f}", round(r["mb"]), f"{r['first']:.2f}"]
+                [
+                    t,
+                    f"{r['ms']:.1f}",
+                    f"{r['ms'] / ours['ms']:.2f}",
+                    round(r["mb"]),
+                    f"{r['first']:.2f}",
+                ]
                 for t, r in runs.items()
             ],
         )

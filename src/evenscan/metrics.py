@@ -1,7 +1,7 @@
 """Every metric: its direction, range, unit, default tolerance and other spellings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from evenscan.text import squash, words
@@ -33,6 +33,37 @@ class Metric:
     @property
     def is_fraction(self) -> bool:
         return (self.low, self.high) == (0, 1)
+
+    @property
+    def is_distance(self) -> bool:
+        return self.unit in ("mm", "voxels")
+
+    def in_voxels(self) -> "Metric":
+        """A distance in voxels, to which a tolerance in mm does not apply."""
+        return replace(self, unit="voxels", tolerance=None) if self.is_distance else self
+
+    def show(self, value: float, *, unit: bool = True) -> str:
+        """A value as the report prints it."""
+        if math.isnan(value):
+            return ""
+        size = abs(value)
+        if self.name == "calibration_error":
+            text = f"{value:.4f}"
+        elif self.is_fraction or not (size >= 1 or self.is_distance):
+            text = (
+                f"{value:.3f}" if self.is_fraction or size >= 0.01 or not size else f"{value:.2g}"
+            )
+        else:
+            text = f"{value:,.2f}" if size < 10 else f"{value:,.1f}"
+        return f"{text} {self.unit}" if unit and self.unit else text
+
+    def span(self, low: float, high: float) -> str:
+        known = not math.isnan(low + high)
+        return f"{self.show(low, unit=False)} to {self.show(high, unit=False)}" if known else ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
 
     def badness(self, value: float) -> float:
         """A number that grows as `value` gets worse."""

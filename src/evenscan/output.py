@@ -58,7 +58,9 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         names = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
         check_folder(folder, names)
         (draft / MANIFEST).write_text(json.dumps({"format_version": 1, "files": names}), "utf-8")
-        earlier = [name for name in [*_files_written(folder), MANIFEST] if (folder / name).is_file()]
+        earlier = [
+            name for name in [*_files_written(folder), MANIFEST] if (folder / name).is_file()
+        ]
         _move_all(
             [(folder / name, workspace / "old" / name) for name in earlier]
             + [(draft / name, folder / name) for name in [MANIFEST, *names]]

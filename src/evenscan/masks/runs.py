@@ -33,7 +33,9 @@ def size(edges: Integers) -> int:
     return int(edges[1::2].sum() - edges[::2].sum())
 
 
-def find_runs(values: NDArray[Any], first_plane: int, shape: Shape) -> tuple[Integers, NDArray[Any]]:
+def find_runs(
+    values: NDArray[Any], first_plane: int, shape: Shape
+) -> tuple[Integers, NDArray[Any]]:
     """The (start, stop) and the value of each non-zero run in whole planes of an image."""
     if values.itemsize > 8:
         changes = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
@@ -54,9 +56,13 @@ def paint(spans: Integers, values: NDArray[Any], shape: Shape) -> tuple[NDArray[
     first, lengths = coordinates(spans[:, 0], shape), spans[:, 1] - spans[:, 0]
     corner = first.min(axis=1)
     first -= corner[:, None]
-    box = np.zeros((first[0].max() + 1, first[1].max() + 1, (first[2] + lengths).max()), values.dtype)
+    box = np.zeros(
+        (first[0].max() + 1, first[1].max() + 1, (first[2] + lengths).max()), values.dtype
+    )
     starts = np.ravel_multi_index(tuple(first), box.shape)
-    box.ravel()[expand(np.column_stack([starts, starts + lengths]).ravel())] = values.repeat(lengths)
+    box.ravel()[expand(np.column_stack([starts, starts + lengths]).ravel())] = values.repeat(
+        lengths
+    )
     return box, corner
 
 

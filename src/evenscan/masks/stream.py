@@ -56,9 +56,7 @@ class ByteStream:
         try:
             piece = self._inflater.decompress(self._pending, size)
         except zlib_ng.error as error:
-            raise InputError(
-                f"its gzip data is damaged ({error})", fix=COPY_AGAIN
-            ) from error
+            raise InputError(f"its gzip data is damaged ({error})", fix=COPY_AGAIN) from error
         self._pending = self._inflater.unconsumed_tail
         if not (piece or has_input or self._inflater.eof):
             raise self._truncated()

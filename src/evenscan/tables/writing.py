@@ -27,7 +27,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         columns[defuse(str(name))] = np.asarray(column)
     path.parent.mkdir(parents=True, exist_ok=True)
     # RFC 4180's line end, which also has a lone carriage return in a cell quoted.
-    pd.DataFrame(columns).to_csv(path, index=False, lineterminator="\r\n", errors="backslashreplace")
+    pd.DataFrame(columns).to_csv(
+        path, index=False, lineterminator="\r\n", errors="backslashreplace"
+    )
 
 
 def _cell(value: object) -> str:

@@ -1,0 +1,5 @@
+import sys
+
+from evenscan.cli import main
+
+sys.exit(main())

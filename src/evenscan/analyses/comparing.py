@@ -1,0 +1,170 @@
+"""Runs the group comparison for many measures at once, sharing the work where they share cases."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from evenscan.stats.adjustment import overlapping, standardise
+from evenscan.stats.arrays import Integers
+from evenscan.stats.bootstrap import Resampled, resample
+from evenscan.stats.comparison import against_chance, pairwise_differences
+from evenscan.stats.evidence import Evidence, Outcome, weigh_groups
+from evenscan.stats.intervals import rate_interval, studentised_interval
+from evenscan.study.building import Study
+from evenscan.study.grouping import Grouping, regression_terms
+from evenscan.study.measures import Counted, Measure
+
+ENTRIES_AT_A_TIME = 4_000_000  # bounds the memory that a batch of outcomes takes
+MOST_OUTCOMES = 64
+
+
+class Interval(NamedTuple):
+    estimate: float = nan
+    low: float = nan
+    high: float = nan
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    measure: Measure
+    counted: Counted
+    grouping: Grouping
+
+
+@dataclass(eq=False)
+class Answer:
+    """Groups are known by their codes."""
+
+    groups: dict[int, Interval] = field(default_factory=dict)
+    n_counted: dict[int, int] = field(default_factory=dict)
+    compared: tuple[int, ...] = ()
+    pairs: dict[tuple[int, int], Interval] = field(default_factory=dict)
+    gap: Interval = field(default_factory=Interval)
+    gap_of_two: Interval = field(default_factory=Interval)  # holds jointly with one other gap's
+    chance_gap: float = nan
+    p: float = nan
+
+
+@dataclass(frozen=True)
+class Comparer:
+    study: Study
+    n_permutations: int  # 0 for intervals alone
+    adjusted: bool = False
+
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        answers = {question: Answer() for question in questions}
+        for batch in self._batches(questions):
+            self._answer_batch(batch, [answers[question] for question in batch])
+        return list(answers.values())
+
+    def _batches(self, questions: Sequence[Question]) -> Iterator[list[Question]]:
+        alike = defaultdict(list)
+        keys: dict[bytes, int] = {}
+        for question in questions:
+            if question.counted.cases.size:
+                cases = keys.setdefault(question.counted.cases.tobytes(), len(keys))
+                region = question.measure.region if self.adjusted else ""
+                alike[question.grouping, cases, region].append(question)
+        for batch in alike.values():
+            n_groups = len(batch[0].grouping.names) + 1
+            size = len(batch[0].counted.cases) * (n_groups if self.adjusted else 1)
+            size += self.study.settings.resamples * n_groups
+            step = min(max(ENTRIES_AT_A_TIME // size, 1), MOST_OUTCOMES)
+            yield from (batch[start : start + step] for start in range(0, len(batch), step))
+
+    def _answer_batch(self, batch: Sequence[Question], answers: Sequence[Answer]) -> None:
+        cases = batch[0].counted.cases
+        codes = batch[0].grouping.codes[cases]
+        outcomes = [question.counted.outcome for question in batch]
+        crude = weigh_groups(outcomes, codes)
+        for column, answer in enumerate(answers):
+            answer.n_counted = {code: int(e.n_effective[column]) for code, e in crude.items()}
+            least = self.study.settings.min_group
+            answer.compared = tuple(c for c, n in answer.n_counted.items() if c >= 0 and n >= least)
+
+        if not self.adjusted:
+            groups = self._estimate(crude, batch, answers)
+            for compared, columns in _by_compared(answers).items():
+                own = [groups[code].take(columns) for code in compared]
+                self._compare(own, [answers[column] for column in columns])
+            return
+
+        covariates = regression_terms(self.study.covariates, batch[0].measure.region, cases)
+        for outcome, answer in zip(outcomes, answers, strict=True):
+            answer.compared = tuple(
+                sorted(overlapping(outcome, codes, covariates) & set(answer.compared))
+            )
+        for compared, columns in _by_compared(answers).items():
+            rows = np.isin(codes, compared)
+            kept = [
+                Outcome(o.estimator, o.sample.take(rows), o.span)
+                for o in (outcomes[c] for c in columns)
+            ]
+            start = {code: crude[code].take(columns) for code in compared}
+            evidence = standardise(kept, codes[rows], covariates.terms[rows], start)
+            separable = ~np.isnan(evidence[compared[0]].estimate)
+            for column in columns[~separable]:
+                answers[column].compared = ()
+            if (columns := columns[separable]).size:
+                evidence = {code: group.take(separable) for code, group in evidence.items()}
+                own_answers = [answers[column] for column in columns]
+                groups = self._estimate(
+                    evidence, [batch[column] for column in columns], own_answers
+                )
+                self._compare(list(groups.values()), own_answers)
+
+    def _estimate(
+        self, evidence: dict[int, Evidence], batch: Sequence[Question], answers: Sequence[Answer]
+    ) -> dict[int, Resampled]:
+        groups = {code: resample(group, self.study.draws) for code, group in evidence.items()}
+        is_rate = np.array([q.counted.outcome.estimator.is_rate for q in batch]) & (
+            not self.adjusted
+        )
+        for code, group in groups.items():
+            low, high = studentised_interval(group)
+            if is_rate.any():
+                low[is_rate], high[is_rate] = rate_interval(group.evidence.take(is_rate))
+            for question, answer, *found in zip(
+                batch, answers, group.evidence.estimate, low, high, strict=True
+            ):
+                metric = question.measure.metric
+                estimate, *ends = map(float, found)
+                # Regression can carry a standardised estimate past the end of the range.
+                limits = min(metric.low, estimate), max(metric.high, estimate)
+                answer.groups[code] = Interval(estimate, *np.clip(ends, *limits).tolist())
+        return groups
+
+    def _compare(self, groups: Sequence[Resampled], answers: Sequence[Answer]) -> None:
+        differences = pairwise_differences(groups, self.study.draws)
+        gaps, wider = np.transpose(differences.gap()), np.transpose(differences.gap(0.975))
+        sizes, margins = differences.difference.T.tolist(), differences.margin().T.tolist()
+        for column, answer in enumerate(answers):
+            answer.gap, answer.gap_of_two = (
+                Interval(*gaps[column].tolist()),
+                Interval(*wider[column].tolist()),
+            )
+            answer.pairs = {
+                (answer.compared[a], answer.compared[b]): Interval(
+                    size, size - margin, size + margin
+                )
+                for (a, b), size, margin in zip(
+                    differences.pairs, sizes[column], margins[column], strict=True
+                )
+            }
+        if self.n_permutations:
+            rng = self.study.rng("permutations")
+            found = against_chance(groups, differences, n_resamples=self.n_permutations, rng=rng)
+            for answer, p, chance_gap in zip(answers, *found, strict=True):
+                answer.p, answer.chance_gap = float(p), float(chance_gap)
+
+
+def _by_compared(answers: Sequence[Answer]) -> dict[tuple[int, ...], Integers]:
+    columns = defaultdict(list)
+    for column, answer in enumerate(answers):
+        if len(answer.compared) > 1:
+            columns[answer.compared].append(column)
+    return {compared: np.array(found) for compared, found in columns.items()}

@@ -1,0 +1,129 @@
+"""Gaps put into sentences."""
+
+from collections.abc import Mapping, Sequence
+from math import isnan
+
+from evenscan.analyses.result import Finding
+from evenscan.analyses.verdicts import EXCEEDS, WITHIN, Judged
+from evenscan.masks.task import FOREGROUND
+from evenscan.study.building import Study
+from evenscan.study.grouping import LESION_SIZE
+from evenscan.tables.keys import ALL
+from evenscan.text import count, listing
+
+REMOVED, WEAKENED, REMAINS, REVEALED, REVERSED = (
+    "removed",
+    "weakened",
+    "remains",
+    "revealed",
+    "reversed",
+)
+
+
+def surest_pair(gap: Judged) -> tuple[int, int]:
+    """The worse and the better group: the extremes, unless only another pair clearly differs."""
+    order = gap.by_badness()
+    by_value = sorted(order, key=gap.estimate)
+    pair = by_value[0], by_value[-1]
+
+    def least_difference(groups: tuple[int, int]) -> float:
+        found = gap.difference(*groups)
+        return max(found.low, -found.high)
+
+    surest = max(gap.answer.pairs, key=least_difference)
+    decisive = (gap.measure.metric.tolerance or 0) if gap.verdict == EXCEEDS else 0
+    if least_difference(pair) <= decisive < least_difference(surest):
+        pair = surest
+    better, worse = sorted(pair, key=order.index)
+    return worse, better
+
+
+def change_by_adjustment(crude: Judged, adjusted: Judged) -> str:
+    """Judged on one pair of groups, as adjusting can change which groups are compared."""
+    if not (crude.is_estimable and adjusted.is_estimable):
+        return ""
+    if not crude.is_significant:
+        return REVEALED if adjusted.is_significant else ""
+    pair = surest_pair(crude)
+    before, after = crude.difference(*pair), adjusted.difference(*pair)
+    if isnan(after.estimate):
+        return ""
+    if adjusted.is_significant and after.low * after.high > 0:
+        return REMAINS if after.estimate * before.estimate > 0 else REVERSED
+    # Losing significance to a wider interval is not the same as going away.
+    return REMOVED if abs(after.estimate) < abs(before.estimate) / 2 else WEAKENED
+
+
+def gap_findings(
+    study: Study, crude: Sequence[Judged], adjusted: Mapping[Judged, Judged]
+) -> tuple[Finding, ...]:
+    """A finding for each gap with q < 0.05, the weightiest first."""
+    found = []
+    for gap in crude:
+        after = adjusted.get(gap)
+        change = change_by_adjustment(gap, after) if after else ""
+        names = listing(c.name for c in study.covariates)
+        if gap.is_significant:
+            ending = ""
+            if after and change:
+                sign = 1 if gap.difference(*surest_pair(gap)).estimate > 0 else -1
+                size, *ends = (sign * value for value in after.difference(*surest_pair(gap)))
+                metric = gap.measure.metric
+                ending = f"; adjusted for {names}, it is {metric.show(size)} ({metric.span(*sorted(ends))})"
+            found.append((gap, _finding(gap, "", ending)))
+        if after and change in (REVEALED, REVERSED):
+            found.append((after, _finding(after, f"Adjusted for {names}, ", "")))
+
+    def weight(gap: Judged) -> tuple[float, ...]:
+        metric = gap.measure.metric
+        return (
+            {EXCEEDS: 0, WITHIN: 2}.get(gap.verdict, 1),
+            gap.attribute == LESION_SIZE,  # expected of any model, so it should not hide the rest
+            study.results.metrics.index(metric),
+            -gap.answer.gap.low,
+        )
+
+    return tuple(finding for _, finding in sorted(found, key=lambda pair: weight(pair[0])))
+
+
+def _finding(gap: Judged, opening: str, ending: str) -> Finding:
+    measure, metric, name = gap.measure, gap.measure.metric, gap.grouping.name
+    worse, better = surest_pair(gap)
+    size, low, high = gap.answer.gap
+    own = abs(gap.difference(worse, better).estimate)
+    if own < size:
+        low, high = sorted(map(abs, gap.difference(worse, better)[1:]))
+        against = ""
+    else:
+        against = f" where chance gives {metric.show(gap.answer.chance_gap, unit=False)}"
+
+    def side(code: int) -> str:
+        n_patients, n_counted = gap.sizes[code][1], gap.answer.n_counted[code]
+        counted = (
+            f"{n_counted:,} of "
+            if n_counted < n_patients and measure.counted.outcome.estimator.is_rate
+            else ""
+        )
+        return f"{metric.show(gap.estimate(code))} ({counted}{count(n_patients, 'patient')})"
+
+    region = "" if measure.region in (ALL, FOREGROUND) else f" on {measure.region}"
+    sentence = (
+        f"{opening}{measure.model} does worse{region} where {gap.attribute} is {name(worse)}: "
+        f"{metric.label} {side(worse)} against {side(better)} for {name(better)}, "
+        f"a {'gap' if against else 'difference'} of {metric.show(own)} "
+        f"(95% interval {metric.span(low, high)}){against}{ending}."
+    )
+    evidence = {
+        **gap.key,
+        "group": name(worse),
+        "other": name(better),
+        "n_patients": gap.sizes[worse][1],
+        "difference": own,
+        "low": low,
+        "high": high,
+        "chance_gap": gap.answer.chance_gap,
+        "q": gap.q,
+        "tolerance": metric.tolerance,
+        "adjusted": bool(opening),
+    }
+    return Finding(sentence, "gaps", gap.verdict, evidence)

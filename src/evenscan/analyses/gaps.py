@@ -1,0 +1,159 @@
+"""Whom does each model fail? Estimates by group, and the gaps between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenscan.analyses.comparing import Comparer, Interval, Question
+from evenscan.analyses.gap_findings import change_by_adjustment, gap_findings
+from evenscan.analyses.result import Result, tidy
+from evenscan.analyses.verdicts import Judged, caveats, judge, reason_left_out, verdict_of
+from evenscan.study.building import Study
+from evenscan.study.grouping import Grouping
+from evenscan.text import squash
+
+KEY = "model region metric attribute"
+GAPS = f"{KEY} worst_group best_group gap low high chance_gap p q tolerance verdict left_out note"
+GROUPS = f"{KEY} group n_cases n_patients estimate low high n_counted prevalence compared note"
+PAIRS = f"{KEY} group other difference low high"
+OVERALL = "model region metric n_cases n_patients estimate low high"
+PARITY = "model region attribute criterion gap low high chance_gap q tolerance verdict"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gaps(Result):
+    """The adjusted tables need covariates, and `parity` a binary classifier. Else they are None."""
+
+    table: pd.DataFrame = field(metadata={"file": "gaps"})
+    groups: pd.DataFrame = field(metadata={"file": "groups"})
+    pairs: pd.DataFrame = field(metadata={"file": "pairs"})
+    overall: pd.DataFrame = field(metadata={"file": "overall"})
+    adjusted: pd.DataFrame | None = field(default=None, metadata={"file": "adjusted_gaps"})
+    adjusted_groups: pd.DataFrame | None = field(default=None, metadata={"file": "adjusted_groups"})
+    adjusted_pairs: pd.DataFrame | None = field(default=None, metadata={"file": "adjusted_pairs"})
+    parity: pd.DataFrame | None = field(default=None, metadata={"file": "parity"})
+
+
+def analyse_gaps(study: Study) -> Gaps:
+    asked = [(m, attribute) for m in study.results.measures for attribute in study.attributes]
+    crude = judge(study, asked, adjusted=False)
+    optional, adjusted = {}, {}
+    if study.covariates:
+        # An attribute cannot be adjusted for itself.
+        names = {squash(covariate.name) for covariate in study.covariates}
+        open_to = {
+            g: pair for g, pair in zip(crude, asked, strict=True) if names != {squash(g.attribute)}
+        }
+        adjusted = dict(zip(open_to, judge(study, [*open_to.values()], adjusted=True), strict=True))
+        rows = (
+            _gap_row(after, gap)
+            | {"crude_gap": gap.answer.gap.estimate, "change": change_by_adjustment(gap, after)}
+            for gap, after in adjusted.items()
+        )
+        optional = {
+            "adjusted": tidy(rows, f"{GAPS} crude_gap change"),
+            "adjusted_groups": tidy(_group_rows(study, [*adjusted.values()]), GROUPS),
+            "adjusted_pairs": tidy(_pair_rows([*adjusted.values()]), PAIRS),
+        }
+    if parity := list(_parity_rows(crude)):
+        optional["parity"] = tidy(parity, PARITY)
+    return Gaps(
+        findings=gap_findings(study, crude, adjusted),
+        table=tidy((_gap_row(gap, gap) for gap in crude), GAPS),
+        groups=tidy(_group_rows(study, crude), GROUPS),
+        pairs=tidy(_pair_rows(crude), PAIRS),
+        overall=tidy(_overall_rows(study), OVERALL),
+        **optional,
+    )
+
+
+def _gap_row(gap: Judged, crude: Judged) -> dict[str, Any]:
+    names = [gap.grouping.name(code) for code in gap.by_badness()] if gap.is_estimable else [""]
+    return {
+        **gap.key,
+        **_gap_interval(gap.answer.gap, gap),
+        "worst_group": names[-1],
+        "best_group": names[0],
+        "chance_gap": gap.answer.chance_gap,
+        "p": gap.answer.p,
+        "q": gap.q,
+        "verdict": gap.verdict,
+        "left_out": "; ".join(map(gap.grouping.name, gap.left_out)),
+        "note": caveats(gap, crude),
+    }
+
+
+def _gap_interval(found: Interval, gap: Judged) -> dict[str, Any]:
+    metric = gap.measure.metric
+    high = np.minimum(found.high, max(metric.high - metric.low, found.estimate))
+    return {"gap": found.estimate, "low": found.low, "high": high, "tolerance": metric.tolerance}
+
+
+def _group_rows(study: Study, gaps: Sequence[Judged]) -> Iterator[dict[str, Any]]:
+    for gap in gaps:
+        positive, codes = gap.measure.positive, gap.grouping.codes[gap.measure.with_result]
+        for code, (n_cases, n_patients) in gap.sizes.items():
+            yield {
+                **gap.key,
+                "group": gap.grouping.name(code),
+                "n_cases": n_cases,
+                "n_patients": n_patients,
+                **gap.answer.groups.get(code, Interval())._asdict(),
+                "n_counted": gap.answer.n_counted.get(code, 0),
+                "prevalence": positive[codes == code].mean()
+                if positive is not None and n_cases
+                else nan,
+                "compared": gap.is_estimable and code in gap.answer.compared,
+                "note": reason_left_out(gap, code, study.settings.min_group),
+            }
+
+
+def _pair_rows(gaps: Sequence[Judged]) -> Iterator[dict[str, Any]]:
+    for gap in gaps:
+        key, name = gap.key, gap.grouping.name
+        for (first, second), (size, low, high) in gap.answer.pairs.items():
+            yield key | {
+                "group": name(first),
+                "other": name(second),
+                "difference": size,
+                "low": low,
+                "high": high,
+            }
+
+
+def _overall_rows(study: Study) -> Iterator[dict[str, Any]]:
+    everyone = Grouping(("all",), np.zeros(len(study.patients), np.int64))
+    measures = study.results.measures
+    answers = Comparer(study, 0).answer([Question(m, m.counted, everyone) for m in measures])
+    for measure, answer in zip(measures, answers, strict=True):
+        n_cases, n_patients = study.group_sizes(everyone, measure.with_result).get(0, (0, 0))
+        found = answer.groups.get(0, Interval())._asdict()
+        yield {**measure.key, "n_cases": n_cases, "n_patients": n_patients, **found}
+
+
+def _parity_rows(gaps: Sequence[Judged]) -> Iterator[dict[str, Any]]:
+    """Equal opportunity is the gap in sensitivity. Equalised odds is the larger of that and the
+    gap in specificity (Hardt, Price and Srebro, NeurIPS 2016)."""
+    by_key = {tuple(gap.key.values()): gap for gap in gaps if gap.measure.positive is not None}
+    for (model, region, metric, attribute), first in by_key.items():
+        if metric != "sensitivity":
+            continue
+        yield _gap_row(first, first) | {"criterion": "equal opportunity"}
+        if second := by_key.get((model, region, "specificity", attribute)):
+            both = first, second
+            larger = Interval(*np.max([gap.answer.gap_of_two for gap in both], axis=0).tolist())
+            q = float(np.min([gap.q for gap in both]))
+            strictest = min(both, key=lambda gap: gap.measure.metric.tolerance or 0)
+            hinges = any(gap.hinges_on_missing for gap in both)
+            yield {
+                **first.key,
+                **_gap_interval(larger, strictest),
+                "criterion": "equalised odds",
+                "chance_gap": np.max([gap.answer.chance_gap for gap in both]),
+                "q": q,
+                "verdict": verdict_of(larger, q, strictest.measure.metric, hinges),
+            }

@@ -1,0 +1,57 @@
+"""How unevenly does each model serve patients, whatever their groups?"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from evenscan.analyses.result import Result, Skipped, tidy
+from evenscan.stats.inequality import INDICES, inequality, lorenz_curve
+from evenscan.study.building import Study
+from evenscan.study.measures import Measure
+
+SHARES = np.linspace(0, 1, 21)
+AT_MOST_ONE = ("gini", "atkinson", "hoover")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inequality(Result):
+    table: pd.DataFrame = field(metadata={"file": "inequality"})
+    lorenz: pd.DataFrame = field(metadata={"file": "lorenz"})
+
+
+def analyse_inequality(study: Study) -> Inequality | Skipped:
+    measures = [measure for measure in study.results.measures if _is_shareable(measure)]
+    if not measures:
+        return Skipped("a score or a loss for each case that is never negative, such as Dice")
+    rows, curves = [], []
+    for measure in measures:
+        sample, metric = measure.counted.outcome.sample, measure.metric
+        found = inequality(
+            sample.values, sample.patients, study.draws, higher_is_better=metric.better == "higher"
+        )
+        for name, estimate, low, high in zip(
+            INDICES, found.estimate, found.low, found.high, strict=True
+        ):
+            most = 1 if name in AT_MOST_ONE else metric.high if name == "worst_tenth" else np.inf
+            rows.append(
+                {
+                    **measure.key,
+                    "index": name,
+                    "estimate": estimate,
+                    "low": low,
+                    "high": np.minimum(high, most),
+                }
+            )
+        curve = zip(SHARES.round(2), lorenz_curve(sample.values, SHARES), strict=True)
+        curves += [{**measure.key, "share_of_cases": x, "share_of_total": y} for x, y in curve]
+    return Inequality(
+        table=tidy(rows, "model region metric index estimate low high"),
+        lorenz=tidy(curves, "model region metric share_of_cases share_of_total"),
+    )
+
+
+def _is_shareable(measure: Measure) -> bool:
+    values = measure.counted.outcome.sample.values
+    per_case = measure.metric.task == "scores" or measure.metric.name in ("brier", "mae")
+    return per_case and len(values) > 1 and bool(values.min() >= 0)

@@ -1,0 +1,140 @@
+"""Runs the analyses, and holds all that a report or a stored audit needs."""
+
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evenscan.analyses.cohort import Cohort, describe_cohort
+from evenscan.analyses.curves import Curves, analyse_curves
+from evenscan.analyses.gaps import Gaps, analyse_gaps
+from evenscan.analyses.inequality import Inequality, analyse_inequality
+from evenscan.analyses.result import Finding, Result, Skipped
+from evenscan.errors import InputError, suggest
+from evenscan.metrics import Metric
+from evenscan.study.building import Study
+from evenscan.study.grouping import MISSING_GROUP
+from evenscan.study.settings import Settings
+from evenscan.version import __version__
+
+HEADLINES = 5
+
+
+class Analysis(NamedTuple):
+    run: Callable[[Study], Result | Skipped]
+    result: type[Result]
+    always: bool = False
+
+
+ANALYSES = {
+    "gaps": Analysis(analyse_gaps, Gaps),
+    "curves": Analysis(analyse_curves, Curves),
+    "inequality": Analysis(analyse_inequality, Inequality),
+    "cohort": Analysis(describe_cohort, Cohort, always=True),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Record:
+    settings: Settings
+    notes: Sequence[str]  # each guess and warning
+    about: Mapping[str, Any]  # sizes, names, versions and the inputs' hashes
+    metrics: Mapping[str, Metric]
+    results: Mapping[str, Result]
+    skipped: Mapping[str, str]  # what would enable each analysis that could not run
+    account: pd.DataFrame
+    scores: pd.DataFrame
+    cases: pd.DataFrame
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The weightiest first."""
+        return [finding for result in self.results.values() for finding in result.findings]
+
+    @property
+    def headlines(self) -> list[tuple[Finding, int]]:
+        """Up to five findings about different groups, and how many others each stands for."""
+        by_group: dict[tuple[object, ...], list[Finding]] = {}
+        for finding in self.findings:
+            about = tuple(finding.evidence.get(key) for key in ("attribute", "group", "adjusted"))
+            by_group.setdefault(about, []).append(finding)
+        firsts = {about[0]: about for about in reversed(by_group)}
+        # Each attribute gets a place before any gets a second.
+        chosen = sorted(by_group, key=lambda about: about not in firsts.values())[:HEADLINES]
+        return [(alike[0], len(alike) - 1) for about, alike in by_group.items() if about in chosen]
+
+
+def check_only(settings: Settings) -> None:
+    for name in settings.only:
+        if name not in ANALYSES:
+            raise InputError(f"--only has no analysis '{name}'", fix=suggest(name, ANALYSES))
+
+
+def analyse(study: Study, hashes: Mapping[str, str]) -> Record:
+    only = study.settings.only
+    found = {
+        name: it.run(study)
+        for name, it in ANALYSES.items()
+        if it.always or not only or name in only
+    }
+    measures = study.results.measures
+    about = {
+        "n_cases": len(study.used_cases),
+        "n_patients": study.n_patients(study.used_cases),
+        "n_cases_given": len(study.patients),
+        "models": list(dict.fromkeys(measure.model for measure in measures)),
+        "regions": list(dict.fromkeys(measure.region for measure in measures)),
+        "attributes": [attribute.name for attribute in study.attributes],
+        "added_attributes": [
+            a.name for a in study.attributes if a.setting not in study.settings.by
+        ],
+        "covariates": [covariate.name for covariate in study.covariates],
+        "scoring": study.results.scoring,
+        "thresholds": sorted(set(study.results.thresholds.values())),
+        "seed": study.settings.seed,
+        "versions": {"evenscan": __version__, "python": platform.python_version()}
+        | {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")},
+        "input_sha256": dict(hashes),
+    }
+    return Record(
+        settings=study.settings,
+        notes=tuple(study.notes),
+        about=about,
+        metrics={metric.name: metric for metric in study.results.metrics},
+        results={name: result for name, result in found.items() if isinstance(result, Result)},
+        skipped={name: it.enabled_by for name, it in found.items() if isinstance(it, Skipped)},
+        account=study.account,
+        scores=_scores(study) if study.mask_scores is None else study.mask_scores,
+        cases=_cases(study),
+    )
+
+
+def _scores(study: Study) -> pd.DataFrame:
+    """The results as they were understood."""
+    frames = []
+    for series in study.results.series:
+        columns = {
+            "case": study.cohort.ids[series.cases],
+            "model": series.model,
+            "region": series.region,
+        }
+        frames.append(pd.DataFrame({**series.texts, **series.values, **columns}))
+    table = pd.concat(frames, ignore_index=True)
+    texts = [name for name in ("case", "model", "region", "status", "reason") if name in table]
+    return table[texts].fillna("").join(table.drop(columns=texts))
+
+
+def _cases(study: Study) -> pd.DataFrame:
+    """Each case's patient and groups."""
+    columns = {"case": study.cohort.ids, "patient": study.patient_ids}
+    for attribute in study.attributes:
+        groupings = {grouping: region for region, grouping in attribute.by_region.items()}
+        for grouping, region in groupings.items():
+            name = f"{attribute.name} ({region})" if len(groupings) > 1 else attribute.name
+            names = np.array([*grouping.names, MISSING_GROUP], object)
+            columns[f"{name} (group)" if name in columns else name] = names[grouping.codes]
+    return pd.DataFrame(columns)

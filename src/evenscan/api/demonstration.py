@@ -1,0 +1,37 @@
+"""`evenscan.demo`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evenscan.api.auditing import audit
+from evenscan.api.record import Audit, check_output
+from evenscan.errors import InputError
+from evenscan.output import replacing_folder
+from evenscan.sources import PathLike
+from evenscan.synthetic.cohort import MODELS, REGIONS, write_cohort
+
+
+def demo(
+    out: PathLike = "evenscan-demo",
+    *,
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Audit:
+    """Write a synthetic cohort with planted biases to `out`/data, and its audit to `out`."""
+    if seed < 0:
+        raise InputError(f"--seed is {seed}", fix="Give 0 or more.")
+    data = Path(out).expanduser() / "data"
+    check_output(out)
+    with replacing_folder(data) as draft:
+        write_cohort(draft, seed=seed)
+    return audit(
+        {model: data / model for model in MODELS},
+        reference=data / "reference",
+        cases=data / "cases.csv",
+        by=["site", "age:50,60,70", "sex"],
+        regions=REGIONS,
+        seed=seed,
+        title="Synthetic demo: invented patients, planted biases",
+        progress=progress,
+        out=out,
+    )

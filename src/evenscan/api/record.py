@@ -1,0 +1,141 @@
+"""A finished audit: its results, and how it is saved and opened again."""
+
+import html
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from evenscan.analyses.cohort import Cohort
+from evenscan.analyses.curves import Curves
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.inequality import Inequality
+from evenscan.analyses.record import Record
+from evenscan.analyses.result import Result
+from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE
+from evenscan.api.storage import read_record, record_as_json
+from evenscan.errors import InputError, suggest
+from evenscan.output import check_folder, replacing_folder
+from evenscan.report.overview import plain_summary
+from evenscan.report.page import render_figures, render_page
+from evenscan.sources import PathLike
+from evenscan.study.account import UNREADABLE
+from evenscan.study.settings import settings_as_toml
+from evenscan.tables.writing import undo_defusing, write_csv
+
+R = TypeVar("R", bound=Result)
+
+FAILING = {
+    EXCEEDS: {EXCEEDS},
+    INCONCLUSIVE: {EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE},
+    NOT_ESTIMABLE: {EXCEEDS, NOT_ESTIMABLE},
+}
+FRAME_PATH = re.compile(r"inputs/[\w-]+\.csv")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Audit(Record):
+    """The results of `evenscan.audit`. Each analysis is an attribute, with its tables."""
+
+    frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # inputs that were no files
+
+    @classmethod
+    def of(cls, record: Record, frames: Mapping[str, pd.DataFrame]) -> "Audit":
+        return cls(**{own.name: getattr(record, own.name) for own in fields(Record)}, frames=frames)
+
+    @property
+    def gaps(self) -> Gaps:
+        return self._result("gaps", Gaps)
+
+    @property
+    def curves(self) -> Curves:
+        return self._result("curves", Curves)
+
+    @property
+    def inequality(self) -> Inequality:
+        return self._result("inequality", Inequality)
+
+    @property
+    def cohort(self) -> Cohort:
+        return self._result("cohort", Cohort)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its file."""
+        own = {"scores": self.scores, "cases": self.cases, "account": self.account}
+        return own | {k: v for result in self.results.values() for k, v in result.tables.items()}
+
+    @property
+    def unreadable(self) -> list[str]:
+        """What is wrong with each file that could not be used."""
+        return list(dict.fromkeys(self.account.reason[self.account.kind.isin(UNREADABLE)]))
+
+    def fails_on(self, verdict: str) -> bool:
+        """Whether a gap is `exceeds`, or else has that verdict. `inconclusive` also takes in
+        `not estimable`. Lesion size counts only if it was asked for."""
+        failing, gaps = failing_verdicts(verdict), self.gaps.table
+        verdicts = set(gaps.verdict[~gaps.attribute.isin(self.about["added_attributes"])]) - {""}
+        # With nothing judged, nothing was shown to be within its tolerance.
+        return not failing.isdisjoint(verdicts or {NOT_ESTIMABLE})
+
+    def save(self, folder: PathLike) -> Path:
+        """Write the output folder, and return the report's path."""
+        folder = Path(folder).expanduser()
+        with replacing_folder(folder) as draft:
+            texts = {
+                "report.html": render_page(self),
+                "audit.json": record_as_json(self),
+                "study.toml": settings_as_toml(self.settings, self.notes),
+                **{f"figures/{name}.svg": svg for name, svg in render_figures(self).items()},
+            }
+            for name, text in texts.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_bytes(text.encode(errors="replace"))
+            for name, table in self.tables.items():
+                write_csv(table, draft / "tables" / f"{name}.csv")
+            for name, frame in self.frames.items():
+                write_csv(frame, draft / name)
+        return folder / "report.html"
+
+    def _result(self, name: str, kind: type[R]) -> R:
+        if not isinstance(result := self.results.get(name), kind):
+            needs = self.skipped.get(name, "to be among `only`")
+            raise AttributeError(f"The analysis '{name}' did not run: it needs {needs}.")
+        return result
+
+    def __repr__(self) -> str:
+        return plain_summary(self)
+
+    def _repr_html_(self) -> str:
+        page = html.escape(render_page(self))
+        style = "width: 100%; height: 720px; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def failing_verdicts(verdict: str) -> set[str]:
+    if (failing := FAILING.get(verdict.replace("-", " ").replace("_", " "))) is None:
+        raise InputError(f"--fail-on takes no verdict '{verdict}'", fix=suggest(verdict, FAILING))
+    return failing
+
+
+def check_output(folder: PathLike) -> None:
+    """Refuse a folder that cannot take an audit, before the work and not after it."""
+    check_folder(
+        Path(folder).expanduser(), ["report.html", "audit.json", "study.toml", "tables/scores.csv"]
+    )
+
+
+def load(folder: PathLike) -> Audit:
+    """Open an output folder, or its audit.json, that any release has written."""
+    path = Path(folder).expanduser()
+    path = path / "audit.json" if path.is_dir() else path
+    record = read_record(path)
+    frames = {
+        name: pd.read_csv(path.parent / name, dtype=str, keep_default_na=False).map(undo_defusing)
+        for name in record.about["input_sha256"]
+        if FRAME_PATH.fullmatch(name) and (path.parent / name).is_file()
+    }
+    return Audit.of(record, frames)

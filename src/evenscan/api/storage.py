@@ -1,0 +1,116 @@
+"""audit.json, and the tables of cases that are kept beside it."""
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evenscan.analyses.record import ANALYSES, Record
+from evenscan.analyses.result import Finding
+from evenscan.errors import InputError
+from evenscan.metrics import Metric
+from evenscan.sources import require_path, unreadable
+from evenscan.study.settings import check_format_version, make_settings
+from evenscan.tables.writing import undo_defusing
+
+FORMAT_VERSION = 1
+KINDS = {"f": "float", "i": "int", "b": "bool"}
+CASE_TABLES = (
+    "scores",
+    "cases",
+)  # can have millions of rows, so only their columns are in the JSON
+
+
+def record_as_json(record: Record) -> str:
+    document = {
+        "format_version": FORMAT_VERSION,
+        **record.about,
+        "settings": record.settings.model_dump(mode="json"),
+        "notes": list(record.notes),
+        "metrics": [
+            {
+                key: value
+                for key, value in asdict(metric).items()
+                if value not in (math.inf, -math.inf)
+            }
+            for metric in record.metrics.values()
+        ],
+        "findings": [asdict(finding) for finding in record.findings],
+        "analyses": {
+            name: {file: _table(table) for file, table in result.tables.items()}
+            for name, result in record.results.items()
+        },
+        "skipped": dict(record.skipped),
+        "account": _table(record.account),
+        "case_tables": {name: _columns(getattr(record, name)) for name in CASE_TABLES},
+    }
+    return json.dumps(document, allow_nan=False)
+
+
+def read_record(path: Path) -> Record:
+    require_path(path)
+    try:
+        document = json.loads(path.read_bytes())
+        check_format_version(document.pop("format_version"), FORMAT_VERSION, path)
+        findings = [Finding(**finding) for finding in document.pop("findings")]
+        results = {}
+        for name, tables in document.pop("analyses").items():
+            kind = ANALYSES[name].result
+            frames = {kind.table_fields()[file]: _frame(table) for file, table in tables.items()}
+            results[name] = kind(
+                findings=tuple(f for f in findings if f.analysis == name), **frames
+            )
+        metrics = [
+            Metric(**own | {"aliases": tuple(own["aliases"])}) for own in document.pop("metrics")
+        ]
+        return Record(
+            settings=make_settings(document.pop("settings"), file=path),
+            notes=tuple(document.pop("notes")),
+            metrics={metric.name: metric for metric in metrics},
+            results=results,
+            skipped=document.pop("skipped"),
+            account=_frame(document.pop("account")),
+            **{
+                name: _read_case_table(path.parent / "tables" / f"{name}.csv", columns)
+                for name, columns in document.pop("case_tables").items()
+            },
+            about=document,
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise unreadable(Path(error.filename or path), error) from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"is not a whole audit ({error!r})", file=path, fix="Run it again from its study.toml."
+        ) from error
+
+
+def _columns(table: pd.DataFrame) -> dict[str, str]:
+    return {name: KINDS.get(column.dtype.kind, "str") for name, column in table.items()}
+
+
+def _table(table: pd.DataFrame) -> dict[str, Any]:
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    return {"columns": _columns(table), "rows": rows}
+
+
+def _frame(table: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(table["rows"], columns=list(table["columns"])).astype(table["columns"])
+
+
+def _read_case_table(path: Path, columns: dict[str, str]) -> pd.DataFrame:
+    texts = [name for name, kind in columns.items() if kind == "str"]
+    table = pd.read_csv(
+        path,
+        header=0,
+        names=list(columns),
+        dtype=columns,
+        keep_default_na=False,
+        na_values={name: [""] for name in columns if name not in texts},
+        float_precision="round_trip",
+    )
+    return table.assign(**{name: table[name].map(undo_defusing) for name in texts})

@@ -1,0 +1,26 @@
+"""The commands: a thin door to the public functions."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from evenscan.cli.commands import app
+from evenscan.cli.console import tell
+from evenscan.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    try:
+        tokens = sys.argv[1:] if arguments is None else list(arguments)
+        command, bound, _ = app.parse_args(tokens, print_error=False, exit_on_error=False)
+        return int(command(*bound.args, **bound.kwargs) or 0)
+    except (CycloptsError, InputError) as error:
+        tell(f"Error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        tell("Stopped. Earlier output is unchanged.")
+        return INTERRUPTED

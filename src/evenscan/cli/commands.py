@@ -1,0 +1,222 @@
+"""Each command's flags. `--help` must import nothing heavy, so the work is imported late."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cyclopts import App, Parameter
+
+import evenscan
+from evenscan.cli.console import progress_bar, say, tell_problems
+from evenscan.text import count
+
+if TYPE_CHECKING:
+    from evenscan.api.record import Audit
+
+SOME_UNREADABLE, VERDICT_MET = 1, 3
+
+app = App(
+    name="evenscan",
+    help="Whom does a medical-imaging model fail, and how sure is that?",
+    version=evenscan.__version__,
+    default_parameter=Parameter(negative=(), json_list=False),
+)
+
+
+@app.command
+def demo(*, out: Path = Path("evenscan-demo"), seed: int = 0) -> int:
+    """Make a synthetic cohort with planted biases, and audit it.
+
+    Parameters
+    ----------
+    out
+        The folder for the masks, the case table and the report.
+    seed
+        The seed of the cohort and of its audit.
+    """
+    with progress_bar() as progress:
+        return _show(evenscan.demo(out, seed=seed, progress=progress), out)
+
+
+@app.command
+def score(
+    reference: Path,
+    predictions: list[str],
+    /,
+    *,
+    out: Path,
+    region: list[str] | None = None,
+    convention: str = "monai",
+    nsd_tolerance: float = 2.0,
+    jobs: int | None = None,
+) -> int:
+    """Score predicted masks against reference masks.
+
+    Parameters
+    ----------
+    reference
+        A folder of NIfTI masks, or one file.
+    predictions
+        The same for each model, as PATH or NAME=PATH.
+    out
+        The CSV file to write.
+    region
+        NAME=1,2 makes a region of some labels. Repeat it for more. By default the foreground, and
+        each label if both sides use the same several labels.
+    convention
+        The rule for surfaces and percentiles: monai, medpy, deepmind or mama-mia.
+    nsd_tolerance
+        The distance up to which NSD counts a point as right, in mm.
+    jobs
+        The number of workers. By default, one for each core.
+    """
+    with progress_bar() as progress:
+        scores = evenscan.score(
+            reference,
+            predictions,
+            regions=region,
+            convention=convention,
+            nsd_tolerance=nsd_tolerance,
+            jobs=jobs,
+            progress=progress,
+            out=out,
+        )
+    say("\n".join(scores.attrs["notes"]))
+    statuses = ", ".join(f"{n:,} {status}" for status, n in scores.status.value_counts().items())
+    say(f"Wrote {count(len(scores), 'row')} to {out}: {statuses}.")
+    problems = list(scores.reason[scores.status == "error"].unique())
+    tell_problems(problems, out)
+    return SOME_UNREADABLE if problems else 0
+
+
+@app.command
+def audit(
+    results: list[str],
+    /,
+    *,
+    out: Path,
+    cases: str | None = None,
+    reference: Path | None = None,
+    by: list[str] | None = None,
+    adjust_for: list[str] | None = None,
+    metric: list[str] | None = None,
+    tolerance: list[str] | None = None,
+    min_group: int | None = None,
+    patient: str | None = None,
+    case_pattern: str | None = None,
+    id: str | None = None,
+    columns: str | None = None,
+    truth: str | None = None,
+    prediction: list[str] | None = None,
+    positive: str | None = None,
+    threshold: str | None = None,
+    region: list[str] | None = None,
+    convention: str | None = None,
+    nsd_tolerance: float | None = None,
+    only: list[str] | None = None,
+    resamples: int | None = None,
+    seed: int | None = None,
+    title: str | None = None,
+    jobs: int | None = None,
+    fail_on: str | None = None,
+) -> int:
+    """Find whom each model fails, and write a report.
+
+    Parameters
+    ----------
+    results
+        Tables of per-case results, or folders of masks with --reference, each as PATH or
+        NAME=PATH. Or one study.toml, which the flags override.
+    out
+        The folder for the report and the tables.
+    cases
+        A table of the cases' attributes. PATH#SHEET names a sheet.
+    reference
+        The folder of reference masks.
+    by
+        An attribute: COLUMN, COLUMN:40,50,60 for bins, or COLUMN+COLUMN. Repeat it for more. By
+        default, the usual demographic and acquisition columns.
+    adjust_for
+        A column to standardise the groups over. Repeat it for more.
+    metric
+        A metric to audit. Your own needs a direction: NAME:higher, NAME:lower or NAME:zero.
+    tolerance
+        METRIC=X, the largest gap that is acceptable. By default 0.05, or 5 mm for distances.
+    min_group
+        The fewest patients that a group needs to be compared (10).
+    patient
+        The column that names each case's patient.
+    case_pattern
+        How cases are named from the case table's columns, as in '{patient_id}_{study_id}'.
+    id
+        The column of the results that names each case, or COLUMN+COLUMN.
+    columns
+        What a wide table's columns are: regions or models.
+    truth
+        The column of true classes or values, in the results or the case table.
+    prediction
+        A column of scores, classes or values. Repeat it for more models.
+    positive
+        The truth's positive class, if that is not plain.
+    threshold
+        The least score that is positive (0.5), or a target such as sensitivity=0.9.
+    region
+        As for score.
+    convention
+        As for score.
+    nsd_tolerance
+        As for score.
+    only
+        Run only this analysis: gaps, curves or inequality. Repeat it for more.
+    resamples
+        The number of bootstrap resamples (2000).
+    seed
+        The seed of all resampling (0).
+    title
+        The report's title.
+    jobs
+        As for score.
+    fail_on
+        Exit with 3 if a gap exceeds its tolerance ('exceeds'), or is not shown to be within it
+        ('inconclusive').
+    """
+    if fail_on is not None:
+        from evenscan.api.record import failing_verdicts
+
+        failing_verdicts(fail_on)
+    with progress_bar() as progress:
+        result = evenscan.audit(
+            results,
+            cases=cases,
+            reference=reference,
+            by=by,
+            adjust_for=adjust_for,
+            metrics=metric,
+            tolerance=tolerance,
+            min_group=min_group,
+            patient=patient,
+            case_pattern=case_pattern,
+            id=id,
+            columns=columns,
+            truth=truth,
+            predictions=prediction,
+            positive=positive,
+            threshold=threshold,
+            regions=region,
+            convention=convention,
+            nsd_tolerance=nsd_tolerance,
+            only=[*only, "gaps"] if only and fail_on else only,
+            resamples=resamples,
+            seed=seed,
+            title=title,
+            jobs=jobs,
+            progress=progress,
+            out=out,
+        )
+    code = _show(result, out)
+    return VERDICT_MET if fail_on and result.fails_on(fail_on) else code
+
+
+def _show(result: "Audit", out: Path) -> int:
+    say("\n".join([*result.notes, "", repr(result), "", f"Report: {out / 'report.html'}"]))
+    tell_problems(result.unreadable, out / "tables" / "account.csv")
+    return SOME_UNREADABLE if result.unreadable else 0

@@ -1,0 +1,1 @@
+"""One section an analysis, the charts, and the page that holds them."""

@@ -1,0 +1,106 @@
+"""Is the gap about the group, or about something else?"""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from evenscan.analyses import gap_findings
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.record import Record
+from evenscan.metrics import Metric
+from evenscan.report import blocks, charts
+from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.gap_section import KEY, first_selection, gap_sentence, grid_rows
+from evenscan.text import count, listing
+
+CHANGES = {
+    gap_findings.REMOVED: "removes",
+    gap_findings.WEAKENED: "weakens",
+    gap_findings.REMAINS: "leaves",
+    gap_findings.REVEALED: "reveals",
+    gap_findings.REVERSED: "reverses",
+}
+
+
+def adjusted_section(record: Record) -> Section | None:
+    gaps = record.results.get("gaps")
+    if (
+        not isinstance(gaps, Gaps)
+        or gaps.adjusted is None
+        or gaps.adjusted_groups is None
+        or gaps.adjusted.empty
+    ):
+        return None
+    covariates = listing(record.about["covariates"])
+    changes = Counter(gaps.adjusted.change)
+    done = [
+        f"{verb} {count(changes[change], 'gap')}"
+        for change, verb in CHANGES.items()
+        if changes[change]
+    ]
+    summary = describe(
+        record,
+        gaps.adjusted,
+        cell=lambda row, metric: " → ".join(
+            filter(None, (metric.show(g, unit=False) for g in (row.crude_gap, row.gap)))
+        ),
+        mark=lambda row, _: f" ({row.change})" if row.change else "",
+        sentence=_sentence,
+    )
+    crude, adjusted = (
+        describe(
+            record,
+            table.merge(gaps.adjusted[KEY]),
+            shown=lambda row, metric: with_interval(metric, row.estimate, row.low, row.high),
+            axis=lambda _, metric: metric.title,
+        )
+        for table in (gaps.groups, gaps.adjusted_groups)
+    )
+    drawn = pd.concat(
+        [
+            crude[crude.compared].assign(kind="crude"),
+            adjusted[adjusted.compared].assign(kind="adjusted"),
+        ]
+    )
+    listed = adjusted.assign(crude=crude.shown)
+    headers = {
+        "group": "Group",
+        "n_patients": "Patients",
+        "crude": "Crude",
+        "shown": "Adjusted",
+        "note": "Left out of the gap",
+    }
+    return Section(
+        "adjusted",
+        "Is the gap about the group, or about something else?",
+        f"Here every group is given the same mix of {covariates}. Adjusting "
+        f"{listing(done) or 'reveals no gap that the crude comparison missed'}. Each cell gives the "
+        "crude gap, then the adjusted gap and its verdict.",
+        {
+            "gaps": summary[[*KEY, "verdict", "cell", "mark", "sentence"]],
+            "drawn": drawn[[*KEY, "group", "kind", "estimate", "low", "high", "shown", "axis"]],
+            "listed": listed[[*KEY, *headers]],
+        },
+        [
+            blocks.grid("gaps", grid_rows(gaps.adjusted), "attribute"),
+            blocks.sentence("gaps"),
+            blocks.chart(
+                "drawn",
+                charts.crude_and_adjusted(),
+                "Each group before and after adjusting, with 95% intervals.",
+            ),
+            blocks.table("listed", headers),
+        ],
+        KEY,
+        first_selection(record),
+        blocks.metric_labels(record),
+        "Adjusting for a consequence of belonging to a group, such as larger lesions through later "
+        "diagnosis, hides real harm. Patients meet the crude gap, whatever explains it.",
+    )
+
+
+def _sentence(row: Any, metric: Metric) -> str:
+    change = f" Adjusting {CHANGES[row.change]} the gap." if row.change else ""
+    crude = f"The crude gap is {metric.show(row.crude_gap) or 'not estimable'}."
+    return f"{crude}{change} Once adjusted: {gap_sentence(row, metric)}"

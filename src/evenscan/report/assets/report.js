@@ -1,0 +1,150 @@
+// Lays out the sections that blocks.py describes. Text only ever enters the page as textContent.
+(() => {
+  "use strict";
+
+  const WIDEST_CHART = 760;
+
+  function element(tag, properties = {}, ...children) {
+    const node = Object.assign(document.createElement(tag), properties);
+    node.append(...children);
+    return node;
+  }
+
+  function unpack(columns) {
+    const rows = [];
+    for (const [name, { values, texts }] of Object.entries(columns)) {
+      values.forEach((value, at) => ((rows[at] ??= {})[name] = texts ? texts[value] : value));
+    }
+    return rows;
+  }
+
+  const distinct = (values) => [...new Set(values)];
+
+  function tableOf(className, headers, rows) {
+    const head = element("thead", {}, element("tr", {}, ...headers));
+    const body = element("tbody", {}, ...rows.map((cells) => element("tr", {}, ...cells)));
+    return element("div", { className: "scroll" }, element("table", { className }, head, body));
+  }
+
+  const draw = {
+    sentence(block, rows) {
+      const node = element("p", { className: "sentence" }, rows[0].sentence);
+      node.dataset.verdict = rows[0].verdict ?? "";
+      return node;
+    },
+
+    table(block, rows) {
+      const columns = block.columns.filter(([name]) => rows.some((row) => row[name] !== ""));
+      const kind = (name) => ({ className: typeof rows[0][name] === "number" ? "number" : "" });
+      return tableOf(
+        "",
+        columns.map(([name, title]) => element("th", { scope: "col", ...kind(name) }, title)),
+        rows.map((row) => columns.map(([name]) => element("td", kind(name), row[name].toLocaleString("en")))),
+      );
+    },
+
+    grid(block, rows, section) {
+      const columns = distinct(rows.map((row) => row[block.column]));
+      const lines = new Map();
+      for (const row of rows) {
+        const key = JSON.stringify(block.rows.map((name) => row[name]));
+        lines.set(key, [...(lines.get(key) ?? []), row]);
+      }
+      const button = (row) => {
+        const verdict = element("span", { className: "verdict" }, (row.verdict || "no verdict") + row.mark);
+        const node = element("button", { type: "button" }, element("span", {}, row.cell), verdict);
+        node.dataset.verdict = row.verdict;
+        node.setAttribute("aria-pressed", section.selectors.every((name) => row[name] === section.selection[name]));
+        node.onclick = () => section.select(row, '[aria-pressed="true"]');
+        return node;
+      };
+      let above = [];
+      const body = [...lines.values()].map((line) => {
+        const names = block.rows.map((name) => section.label(name, line[0][name]));
+        const firstNew = names.findIndex((name, at) => name !== above[at]);
+        above = names;
+        return [
+          ...names.map((name, at) => element("th", { scope: "row" }, at < firstNew ? "" : name)),
+          ...columns.map((column) => element("td", {}, ...line.filter((row) => row[block.column] === column).map(button))),
+        ];
+      });
+      const titles = [...block.rows.map((name) => name[0].toUpperCase() + name.slice(1)), ...columns];
+      return tableOf("grid", titles.map((title) => element("th", { scope: "col" }, title)), body);
+    },
+
+    chart(block, rows) {
+      const holder = element("div");
+      const fill = (_, value) => (typeof value === "string" && value[0] === "$" ? rows[0][value.slice(1)] : value);
+      const spec = JSON.parse(JSON.stringify(block.spec), fill);
+      spec.data = { values: rows.map((row) => ({ ...row })) };
+      spec.autosize = { type: "fit-x", contains: "padding" };
+      // The width is known once the figure is in the page.
+      queueMicrotask(() => {
+        spec.width = Math.min(holder.clientWidth || WIDEST_CHART, WIDEST_CHART);
+        spec.config.axisY = { labelLimit: spec.width * 0.45 };
+        vegaEmbed(holder, spec, { actions: false, renderer: "svg", ast: true, logLevel: vega.Error });
+      });
+      return element("figure", {}, holder, element("figcaption", {}, block.caption));
+    },
+  };
+
+  class Section {
+    constructor(description) {
+      Object.assign(this, description);
+      this.tables = Object.fromEntries(Object.entries(this.data).map(([name, columns]) => [name, unpack(columns)]));
+      this.node = document.getElementById(this.name);
+      this.selection = {};
+      this.select(this.start);
+    }
+
+    label(name, value) {
+      const labels = this.labels[name] ?? {};
+      return Object.hasOwn(labels, value) ? labels[value] : value;
+    }
+
+    // Each selector offers what exists for the choices before it.
+    select(wanted, focusOn) {
+      let rows = Object.values(this.tables)[0];
+      const controls = [];
+      for (const name of this.selectors) {
+        const choices = distinct(rows.map((row) => row[name]));
+        const chosen = [wanted[name], this.selection[name], choices[0]].find((value) => choices.includes(value));
+        this.selection[name] = chosen;
+        rows = rows.filter((row) => row[name] === chosen);
+        const options = choices.map((value) => new Option(this.label(name, value), value, false, value === chosen));
+        const control = element("select", { name }, ...options);
+        control.onchange = () => this.select({ [name]: control.value }, `select[name="${name}"]`);
+        if (distinct(Object.values(this.tables)[0].map((row) => row[name])).length > 1) controls.push(element("label", {}, name, control));
+      }
+      this.node.querySelector(".selectors").replaceChildren(...controls);
+      this.node.querySelector(".blocks").replaceChildren(...this.blocks.flatMap((block) => this.render(block)));
+      if (focusOn) this.node.querySelector(focusOn)?.focus({ preventScroll: true });
+    }
+
+    render(block) {
+      const fixed = this.selectors.filter((name) => !block.free?.includes(name));
+      const rows = this.tables[block.data].filter((row) => fixed.every((name) => row[name] === this.selection[name]));
+      if (!rows.length) return [];
+      const node = draw[block.type](block, rows, this);
+      node.classList.toggle("half", Boolean(block.half));
+      return [node];
+    }
+  }
+
+  const sections = JSON.parse(document.getElementById("sections").textContent).map((own) => new Section(own));
+
+  for (const link of document.querySelectorAll('a[href^="#"]')) {
+    link.onclick = (event) => {
+      event.preventDefault(); // in a notebook's frame, following the link would load the notebook
+      const name = link.getAttribute("href").slice(1);
+      sections.find((section) => section.name === name)?.select(link.dataset);
+      document.getElementById(name).scrollIntoView();
+    };
+  }
+
+  let width = innerWidth;
+  addEventListener("resize", () => {
+    if (width !== innerWidth) sections.forEach((section) => section.select({}));
+    width = innerWidth;
+  });
+})();

@@ -1,0 +1,80 @@
+"""The parts of a section, as plain data that the page's script lays out.
+
+A section has selectors. Each of its blocks shows the rows of one table that fit the selection.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from evenscan.analyses.record import Record
+from evenscan.metrics import Metric
+
+Block = dict[str, Any]
+Spec = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    name: str
+    title: str
+    lead: str
+    data: Mapping[str, pd.DataFrame]  # the first table supplies the selectors' choices
+    blocks: Sequence[Block]
+    selectors: Sequence[str] = ()
+    start: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by selector and value
+    remark: str = ""
+
+
+def sentence(data: str) -> Block:
+    return {"type": "sentence", "data": data}
+
+
+def chart(
+    data: str, spec: Spec, caption: str, *, free: Sequence[str] = (), half: bool = False
+) -> Block:
+    """`free` names selectors to ignore. In the spec, '$column' is that column's first value."""
+    return {
+        "type": "chart",
+        "data": data,
+        "spec": spec,
+        "caption": caption,
+        "free": free,
+        "half": half,
+    }
+
+
+def table(data: str, headers: Mapping[str, str], *, free: Sequence[str] = ()) -> Block:
+    """Columns that are empty throughout the selection are not shown."""
+    return {"type": "table", "data": data, "columns": list(headers.items()), "free": free}
+
+
+def grid(data: str, rows: Sequence[str], column: str) -> Block:
+    """An overview with a button for each row of data, which has `cell` and `verdict`."""
+    return {"type": "grid", "data": data, "rows": rows, "column": column, "free": [*rows, column]}
+
+
+def describe(
+    record: Record, frame: pd.DataFrame, **texts: Callable[[Any, Metric], str]
+) -> pd.DataFrame:
+    """Add columns of text, each made from a row and its metric."""
+    rows = [(row, record.metrics[row.metric]) for row in frame.itertuples(index=False)]
+    return frame.assign(**{name: [make(*row) for row in rows] for name, make in texts.items()})
+
+
+def with_interval(metric: Metric, estimate: float, low: float, high: float) -> str:
+    shown, span = metric.show(estimate), metric.span(low, high)
+    return f"{shown} ({span})" if span else shown or "not estimable"
+
+
+def metric_labels(record: Record) -> dict[str, dict[str, str]]:
+    return {"metric": {name: metric.label for name, metric in record.metrics.items()}}
+
+
+def selected(frame: pd.DataFrame, selection: Mapping[str, Any]) -> pd.DataFrame:
+    for name, value in selection.items():
+        frame = frame[frame[name] == value] if name in frame else frame
+    return frame

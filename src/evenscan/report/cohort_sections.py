@@ -1,0 +1,105 @@
+"""How good is each model overall, who is in the study, and whose results are missing?"""
+
+import pandas as pd
+
+from evenscan.analyses.cohort import Cohort
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.record import Record
+from evenscan.report import blocks, charts
+from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.gap_section import first_selection
+from evenscan.tables.keys import ALL
+
+
+def overall_section(record: Record) -> Section | None:
+    gaps = record.results.get("gaps")
+    if not isinstance(gaps, Gaps):
+        return None
+    rows = describe(
+        record,
+        gaps.overall,
+        shown=lambda row, metric: with_interval(metric, row.estimate, row.low, row.high),
+        axis=lambda _, metric: metric.title,
+        label=lambda _, metric: metric.label,
+    )
+    sizes = {"n_patients": "Patients", "n_cases": "Cases", "shown": "Estimate (95% interval)"}
+    if len(record.about["models"]) > 1:
+        selectors = ["region", "metric"]
+        parts = [
+            blocks.chart(
+                "overall", charts.estimates("model"), "Each model with its 95% interval.", half=True
+            ),
+            blocks.table("overall", {"model": "Model", **sizes}) | {"half": True},
+        ]
+    else:
+        selectors, parts = ["region"], [blocks.table("overall", {"label": "Metric", **sizes})]
+    return Section(
+        "overall",
+        "What do the averages say?",
+        "The results over all patients, which is what a paper usually reports.",
+        {"overall": rows},
+        parts,
+        selectors,
+        first_selection(record),
+        blocks.metric_labels(record),
+    )
+
+
+def cohort_section(record: Record) -> Section | None:
+    cohort = record.results.get("cohort")
+    if not isinstance(cohort, Cohort):
+        return None
+    rows = cohort.table.assign(
+        attribute=cohort.table.attribute.mask(cohort.table.attribute.duplicated(), "")
+    )
+    headers = {
+        "attribute": "Attribute",
+        "group": "Group",
+        "summary": "Cases",
+        "n_patients": "Patients",
+    }
+    return Section(
+        "cohort",
+        "Who is in the study?",
+        "The audit says nothing about people who are not in this table.",
+        {"cohort": rows},
+        [blocks.table("cohort", headers)],
+    )
+
+
+def missing_section(record: Record) -> Section | None:
+    cohort = record.results.get("cohort")
+    if not isinstance(cohort, Cohort) or not cohort.missing.n_missing.any():
+        return None
+    table = cohort.missing
+    affected = table[["model", "region"]][table.n_missing > 0].drop_duplicates()
+    rows = table.merge(affected)
+    rows = rows.assign(shown=[f"{rate:.1%}" if pd.notna(rate) else "" for rate in rows.rate])
+    headers = {
+        "attribute": "Attribute",
+        "group": "Group",
+        "n_expected": "Cases",
+        "n_missing": "Missing",
+        "shown": "Rate",
+    }
+    headers = {"model": "Model", **headers}
+    return Section(
+        "missing",
+        "Whose results are missing?",
+        "Missing results are left out of the estimates. As they may be the failures, a gap is "
+        "only within its tolerance if it still is with them scored worst.",
+        {"missing": rows},
+        [blocks.table("missing", headers)],
+        ["model", "region"],
+        remark="Only models with missing results are listed.",
+    )
+
+
+def missing_by_model(record: Record) -> dict[str, float]:
+    """The share of its results that each model lacks, if it lacks any."""
+    cohort = record.results.get("cohort")
+    if not isinstance(cohort, Cohort):
+        return {}
+    totals = cohort.missing[cohort.missing.attribute == ALL].groupby("model", sort=False)
+    rates = totals.n_missing.sum() / totals.n_expected.sum()
+    return dict(rates[rates > 0].items())

@@ -1,0 +1,157 @@
+"""Who is failed? The overview of all gaps, and one gap in detail."""
+
+from math import isnan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.record import Record
+from evenscan.analyses.verdicts import EXCEEDS, FALSE_DISCOVERY_RATE, NOT_ESTIMABLE, WITHIN
+from evenscan.metrics import METRICS, Metric
+from evenscan.report import blocks, charts
+from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.text import listing
+
+KEY = ["model", "region", "metric", "attribute"]
+MOST_GRID_ROWS = 24
+
+
+def gap_section(record: Record) -> Section | None:
+    gaps = record.results.get("gaps")
+    if not isinstance(gaps, Gaps) or gaps.table.empty:
+        return None
+    headers = {
+        "group": "Group",
+        "n_patients": "Patients",
+        "n_cases": "Cases",
+        "counted": "Patients that count",
+        "prevalence": "Prevalence",
+        "shown": "Estimate (95% interval)",
+        "note": "Left out of the gap",
+    }
+    return Section(
+        "gaps",
+        "Who is failed?",
+        "A gap is the best group's result minus the worst group's. Each cell gives a gap and its "
+        "verdict; choose one to see the groups behind it.",
+        {"gaps": _gap_rows(record, gaps.table), "groups": group_rows(record, gaps)},
+        [
+            blocks.grid("gaps", grid_rows(gaps.table), "attribute"),
+            blocks.sentence("gaps"),
+            blocks.chart(
+                "groups",
+                charts.forest(),
+                "Each group with its 95% interval. The dashed line is the whole cohort.",
+                half=True,
+            ),
+            blocks.chart(
+                "gaps",
+                charts.gaps_against_tolerance(),
+                "Each attribute's gap with its 95% interval. The shaded band is the tolerance.",
+                free=["attribute"],
+                half=True,
+            ),
+            blocks.table("groups", headers),
+        ],
+        KEY,
+        first_selection(record),
+        blocks.metric_labels(record),
+        _tolerances(record),
+    )
+
+
+def first_selection(record: Record) -> dict[str, str]:
+    return {key: str(found.evidence[key]) for found in record.findings[:1] for key in KEY}
+
+
+def grid_rows(table: pd.DataFrame) -> list[str]:
+    """As many of model, region and metric as fit in a short grid. Selectors set the others."""
+    chosen: list[str] = []
+    for name in KEY[:3]:
+        n_rows = len(table[[*chosen, name]].drop_duplicates())
+        if table[name].nunique() > 1 and (not chosen or n_rows <= MOST_GRID_ROWS):
+            chosen.append(name)
+    return chosen or ["metric"]
+
+
+def group_rows(record: Record, gaps: Gaps) -> pd.DataFrame:
+    overall = gaps.overall[[*KEY[:3], "estimate"]].rename(columns={"estimate": "overall"})
+    rows = gaps.groups.merge(gaps.table[[*KEY, "worst_group"]], "left").merge(overall, "left")
+    rows["role"] = np.where(
+        rows.compared, np.where(rows.group == rows.worst_group, "worst", "compared"), "left out"
+    )
+    rows = describe(
+        record,
+        rows,
+        label=lambda row, _: f"{row.group} (n = {row.n_patients:,})",
+        shown=lambda row, metric: with_interval(metric, row.estimate, row.low, row.high),
+        axis=lambda _, metric: (
+            metric.title
+            + {"higher": ", higher is better", "lower": ", lower is better"}.get(metric.better, "")
+        ),
+        counted=lambda row, metric: f"{row.n_counted:,}" if row.n_counted != row.n_patients else "",
+        prevalence=lambda row, _: "" if isnan(row.prevalence) else f"{row.prevalence:.1%}",
+    )
+    return rows.drop(columns=["worst_group", "compared", "n_counted"])
+
+
+def _gap_rows(record: Record, table: pd.DataFrame) -> pd.DataFrame:
+    rows = describe(
+        record,
+        table,
+        cell=lambda row, metric: metric.show(row.gap, unit=False),
+        shown=lambda row, metric: with_interval(metric, row.gap, row.low, row.high),
+        axis=lambda _, metric: f"Gap in {metric.title}",
+        mark=lambda row, _: "*" if row.verdict == WITHIN and row.left_out else "",
+        sentence=gap_sentence,
+    )
+    return rows.drop(columns=["worst_group", "best_group", "p", "q", "left_out", "note"])
+
+
+def gap_sentence(row: Any, metric: Metric) -> str:
+    if row.verdict == NOT_ESTIMABLE:
+        return f"The gap in {metric.label} by {row.attribute} is not estimable. {row.note}"
+    tolerance = "" if metric.tolerance is None else f"{metric.tolerance:g} {metric.unit}".strip()
+    if not row.verdict:
+        meaning = f"It has no verdict, as {metric.label} has no tolerance."
+    elif row.verdict == EXCEEDS:
+        meaning = f"It exceeds the tolerance of {tolerance}."
+    elif row.verdict == WITHIN:
+        meaning = f"It is within the tolerance of {tolerance}."
+    elif row.q < FALSE_DISCOVERY_RATE:
+        meaning = f"The groups differ, but whether by more than the tolerance of {tolerance} is not settled."
+    else:
+        meaning = f"That is inconclusive, and no sign of fairness: a gap over {tolerance} is not ruled out."
+    q = "q < 0.001" if row.q < 0.001 else f"q = {row.q:.2g}"
+    return (
+        f"By {row.attribute}, {metric.label} is worst for {row.worst_group} and best for "
+        f"{row.best_group}. The gap is {with_interval(metric, row.gap, row.low, row.high)}, where "
+        f"chance alone gives {metric.show(row.chance_gap)} ({q}). {meaning} {row.note}"
+    ).strip()
+
+
+def is_default_tolerance(metric: Metric) -> bool:
+    return metric.name in METRICS and metric.tolerance == METRICS[metric.name].tolerance
+
+
+def tolerance_texts(record: Record) -> list[str]:
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for metric in record.metrics.values():
+        if metric.tolerance is not None:
+            size = f"{metric.tolerance:g} {metric.unit}".strip()
+            alike.setdefault((size, is_default_tolerance(metric)), []).append(metric.label)
+    return [
+        f"{size} for {listing(labels, most=20)}" + (" (evenscan's default)" if default else "")
+        for (size, default), labels in alike.items()
+    ]
+
+
+def _tolerances(record: Record) -> str:
+    remark = "* Some groups were left out of this gap; choose it to see which."
+    if texts := tolerance_texts(record):
+        remark += f" Tolerances: {'; '.join(texts)}."
+    if any(m.tolerance is not None and is_default_tolerance(m) for m in record.metrics.values()):
+        remark += " A default is no clinical judgement: set your own with --tolerance."
+    return remark

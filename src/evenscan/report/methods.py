@@ -1,0 +1,90 @@
+"""The end of the report: the case account, and a methods paragraph from the real settings."""
+
+from dataclasses import dataclass
+
+from evenscan.analyses.record import Record
+from evenscan.report.gap_section import tolerance_texts
+from evenscan.study.account import KINDS, UNREADABLE
+from evenscan.text import count, listing
+
+MOST_LISTED = 300
+CONVENTIONS = {
+    "monai": "surfaces were boundary voxels, and HD95 the larger directed 95th percentile, as in MONAI",
+    "medpy": "surfaces were boundary voxels, and HD95 pooled both directions, as in MedPy",
+    "deepmind": "surfaces were weighted by area, as in DeepMind's surface-distance",
+    "mama-mia": "distances were in voxels, and the image edge was not surface, as in the MAMA-MIA challenge",
+}
+
+
+@dataclass(frozen=True)
+class AccountLine:
+    what: str
+    used: bool
+    n_cases: int
+    n_results: int
+    listed: list[str]
+
+
+def account_lines(record: Record) -> list[AccountLine]:
+    lines = []
+    for kind, (used, what) in KINDS.items():
+        rows = record.account[record.account.kind == kind]
+        if len(rows):
+            listed = (rows.reason if kind in UNREADABLE else rows.case).unique()
+            n_cases = len(rows) if kind == "no_result" else rows.case.nunique()
+            lines.append(AccountLine(what, used, n_cases, len(rows), list(listed[:MOST_LISTED])))
+    return lines
+
+
+def methods_paragraph(record: Record) -> str:
+    about, settings = record.about, record.settings
+    labels = listing((metric.label for metric in record.metrics.values()), most=30)
+    parts = [
+        f"We audited {count(len(about['models']), 'model')} on {count(about['n_cases'], 'case')} of "
+        f"{count(about['n_patients'], 'patient')} with evenscan {about['versions']['evenscan']}, "
+        f"using {labels}."
+    ]
+    if scoring := about["scoring"]:
+        unit = "voxels" if scoring.get("convention") == "mama-mia" else "mm"
+        parts.append(
+            f"In scoring the masks, {CONVENTIONS.get(scoring.get('convention'), 'a stated convention was used')}; the "
+            f"NSD tolerance was {scoring.get('nsd_tolerance')} {unit}. An empty, missing or unusable "
+            "prediction, or one where the reference was empty, was given no overlap and the image "
+            "diagonal as its distance. Regions that were empty in both masks were not scored."
+        )
+    if thresholds := about["thresholds"]:
+        target = (
+            f", chosen on these data for {settings.threshold}"
+            if isinstance(settings.threshold, str)
+            else ""
+        )
+        parts.append(
+            f"One threshold served all groups ({listing(f'{t:.4g}' for t in thresholds)}{target})."
+        )
+    if "gaps" in record.results and about["attributes"]:
+        parts.append(
+            f"Cases were grouped by {listing(about['attributes'], most=30)}, and weighed equally. "
+            f"Groups of fewer than {settings.min_group} patients that count towards the metric, and "
+            "cases with a missing value, were described but not compared. A gap is the largest group "
+            "estimate minus the smallest. Its 95% interval was read from simultaneous bootstrap-t "
+            f"intervals for all pairwise differences ({settings.resamples:,} resamples of whole "
+            f"patients, seed {settings.seed}). P-values came from a studentised permutation test of "
+            "whole patients, stopped early where clearly not significant, and were adjusted over all "
+            "gaps by the Benjamini-Hochberg method (q)."
+        )
+        if any(metric.task != "scores" for metric in record.metrics.values()):
+            parts.append(
+                "Metrics that are not means were resampled through their influence functions."
+            )
+        if tolerances := tolerance_texts(record):
+            parts.append(
+                f"The tolerance was {'; '.join(tolerances)}. A gap exceeded it if its lower bound was "
+                "above it and q < 0.05, and was within it if its upper bound was not above it, even "
+                "with any missing results scored worst."
+            )
+        if about["covariates"]:
+            parts.append(
+                f"Adjusted gaps standardised the groups to the pooled mix of {listing(about['covariates'])} "
+                "by additive regression, with their own q-values."
+            )
+    return " ".join(parts)

@@ -1,0 +1,109 @@
+"""The first screen: who is failed, by how much, how sure, and on how many patients."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.record import Record
+from evenscan.analyses.result import Finding
+from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE, VERDICTS, WITHIN
+from evenscan.report.cohort_sections import missing_by_model
+from evenscan.study.account import UNREADABLE
+from evenscan.text import count, listing
+
+NO_VERDICT = "no verdict"
+MEANINGS = {
+    EXCEEDS: "surely over the tolerance",
+    INCONCLUSIVE: "not shown fair or unfair",
+    WITHIN: "surely under the tolerance",
+    NOT_ESTIMABLE: "too few patients to compare",
+    NO_VERDICT: "the metric has no tolerance",
+}
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A finding's numbers, as percentages of a small picture's width."""
+
+    difference: float
+    low: float
+    high: float
+    chance_gap: float
+    tolerance: float
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Gauge":
+        sizes = [finding.evidence[name] or 0.0 for name in cls.__annotations__]
+        return cls(*(round(94 * size / (max(sizes) or 1), 1) for size in sizes))
+
+
+def scope(record: Record) -> str:
+    about = record.about
+    models = about["models"]
+    parts = [
+        models[0] if len(models) == 1 else count(len(models), "model"),
+        f"{count(about['n_cases'], 'case')} of {count(about['n_patients'], 'patient')}",
+    ]
+    if len(about["regions"]) > 1:
+        parts.append(count(len(about["regions"]), "region"))
+    if about["attributes"]:
+        parts.append(f"by {listing(about['attributes'], most=8)}")
+    return ", ".join(parts)
+
+
+def verdict_counts(record: Record) -> dict[str, int]:
+    gaps = record.results.get("gaps")
+    if not isinstance(gaps, Gaps):
+        return {}
+    counts = Counter(gaps.table.verdict)
+    return {verdict: counts[verdict] for verdict in VERDICTS} | (
+        {NO_VERDICT: counts[""]} if counts[""] else {}
+    )
+
+
+def without_findings(record: Record) -> str:
+    counts = verdict_counts(record)
+    n_gaps = sum(counts.values())
+    if not n_gaps:
+        return "No groups were compared" + (": name an attribute with --by." if counts else ".")
+    if counts[WITHIN] == n_gaps:
+        return "No gap stands out from chance, and each is within its tolerance among the groups compared."
+    return (
+        f"No gap stands out from chance. That does not show fairness: {n_gaps - counts[WITHIN]:,} of "
+        f"{count(n_gaps, 'gap')} could not be shown to be within a tolerance."
+    )
+
+
+def cautions(record: Record) -> list[str]:
+    """What limits every number on the page."""
+    found = []
+    for kinds, ending in (
+        (UNREADABLE[:1], "with a prediction that cannot be used, scored worst"),
+        (UNREADABLE[1:], "left out, as the reference cannot be used"),
+        (["no_prediction"], "with no prediction file, scored worst"),
+        (["no_table_row"], "with no row in the case table, and so in no group"),
+    ):
+        if n_cases := record.account.case[record.account.kind.isin(kinds)].nunique():
+            found.append(f"{count(n_cases, 'case')} {ending}.")
+    if missing := missing_by_model(record):
+        found.append(
+            f"Results are missing for {listing((f'{m} ({rate:.1%})' for m, rate in missing.items()), most=3)}."
+        )
+    gaps = record.results.get("gaps")
+    if isinstance(gaps, Gaps):
+        within = gaps.table[gaps.table.verdict == WITHIN]
+        if n_doubtful := int(within.note.str.contains("worse than any compared group").sum()):
+            found.append(
+                f"In {count(n_doubtful, 'gap')} within tolerance, a group that was left out looks worse."
+            )
+    return found
+
+
+def plain_summary(record: Record) -> str:
+    lines = [f"Audit of {scope(record)}."]
+    if counts := verdict_counts(record):
+        lines.append(f"Gaps: {', '.join(f'{n:,} {verdict}' for verdict, n in counts.items())}.")
+    lines += [f"- [{f.verdict or NO_VERDICT}] {f.sentence}" for f, _ in record.headlines] or [
+        without_findings(record)
+    ]
+    return "\n".join(lines + cautions(record))

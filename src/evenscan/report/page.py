@@ -1,0 +1,120 @@
+"""The report as one offline file, and its main figures."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.record import Record
+from evenscan.report import charts, methods, overview
+from evenscan.report.adjusted_section import adjusted_section
+from evenscan.report.blocks import Section, selected
+from evenscan.report.cohort_sections import cohort_section, missing_section, overall_section
+from evenscan.report.curve_section import curve_section, parity_section
+from evenscan.report.gap_section import KEY, gap_section, group_rows
+from evenscan.report.inequality_section import inequality_section
+
+SECTIONS = (
+    gap_section,
+    adjusted_section,
+    parity_section,
+    curve_section,
+    overall_section,
+    inequality_section,
+    missing_section,
+    cohort_section,
+)
+SKIPPED_TITLES = {"curves": "ROC and reliability curves", "inequality": "Inequality indices"}
+
+
+def build_sections(record: Record) -> list[Section]:
+    return [section for build in SECTIONS if (section := build(record))]
+
+
+def render_page(record: Record) -> str:
+    sections = build_sections(record)
+    scripts = [_vega(), _asset("report.js")]
+    hashes = (
+        base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(_asset("report.html")).render(
+        record=record,
+        overview=overview,
+        methods=methods,
+        sections=sections,
+        key=KEY,
+        skipped={SKIPPED_TITLES[name]: needs for name, needs in record.skipped.items()},
+        style=Markup(_asset("report.css")),
+        scripts=map(Markup, scripts),
+        script_hashes=" ".join(f"'sha256-{digest}'" for digest in hashes),
+        data=Markup(
+            json.dumps(list(map(_pack, sections)), separators=(",", ":"), allow_nan=False).replace(
+                "<", "\\u003c"
+            )
+        ),
+    )
+
+
+def render_figures(record: Record) -> dict[str, str]:
+    """The groups behind each finding on the first screen, or behind the first gap, as SVG."""
+    import vl_convert
+
+    gaps = record.results.get("gaps")
+    if not isinstance(gaps, Gaps) or gaps.table.empty:
+        return {}
+    groups, figures = group_rows(record, gaps), {}
+    wanted = [finding.evidence for finding, _ in record.headlines] or [gaps.table.iloc[0]]
+    for number, about in enumerate(wanted, start=1):
+        rows = selected(groups, {key: about[key] for key in KEY})
+        if rows.empty:
+            continue
+        spec = json.loads(
+            json.dumps(charts.forest()).replace('"$axis"', json.dumps(rows.axis.iloc[0]))
+        )
+        title = f"{about['model']}, {about['region']}, by {about['attribute']}"
+        spec |= {"data": {"values": json.loads(rows.to_json(orient="records"))}, "title": title}
+        figures[f"groups-{number}"] = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return figures
+
+
+def _asset(name: str) -> str:
+    return (files("evenscan.report") / "assets" / name).read_text("utf-8")
+
+
+@cache
+def _vega() -> str:
+    import vl_convert
+
+    bundle = vl_convert.javascript_bundle(None).replace("</script", "<\\/script")
+    # Its short top-level names would clash with other scripts' outside a function.
+    return f"/*\n{_asset('notices.txt')}*/\n(() => {{\n{bundle}\n}})();"
+
+
+def _pack(section: Section) -> dict[str, Any]:
+    data = {
+        name: {column: _column(own) for column, own in table.items()}
+        for name, table in section.data.items()
+    }
+    return {
+        key: getattr(section, key) for key in ("name", "blocks", "selectors", "start", "labels")
+    } | {"data": data}
+
+
+def _column(values: pd.Series) -> dict[str, list[Any]]:
+    """Text is stored once for each distinct value, and numbers as finely as a chart can show."""
+    if values.dtype.kind == "f":
+        return {"values": [None if pd.isna(v) else float(f"{v:.6g}") for v in values.tolist()]}
+    if values.dtype.kind in "ib":
+        return {"values": values.tolist()}
+    codes, texts = pd.factorize(values, use_na_sentinel=False)
+    return {"values": codes.tolist(), "texts": texts.tolist()}

@@ -1,0 +1,145 @@
+"""Statistics of one group, each with the influence of every case on it.
+
+The error of an estimate is close to the sum of its cases' influences. That lets one procedure
+resample means, rates and ranks alike, at the cost of a matrix product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evenscan.stats.arrays import Booleans, Floats, Integers
+
+
+class Fit(NamedTuple):
+    estimate: float
+    influence: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """An entry for each case."""
+
+    values: Floats
+    patients: Integers
+    classes: Integers | None = None  # the true classes, or the bins, where a statistic has them
+    weights: Floats | None = None
+
+    def take(self, rows: Integers | Booleans) -> "Sample":
+        return Sample(
+            self.values[rows],
+            self.patients[rows],
+            None if self.classes is None else self.classes[rows],
+            None if self.weights is None else self.weights[rows],
+        )
+
+    def weighted(self, weights: Floats) -> "Sample":
+        return replace(self, weights=weights)
+
+    @property
+    def class_codes(self) -> Integers:
+        return np.zeros(len(self.values), np.int64) if self.classes is None else self.classes
+
+
+@dataclass(frozen=True)
+class Estimator:
+    fit: Callable[[Sample], Fit]
+    # With classes, the statistic needs them all, and the rarest sets its effective size.
+    n_classes: int = 1
+    # The variance that one patient of each class adds when nothing is known. None: the cohort's.
+    vague_variance: float | None = None
+    is_rate: bool = False
+    ranks_cases: bool = False  # a case's influence depends on the others, so it takes weights
+
+
+def _mean(sample: Sample) -> Fit:
+    estimate = float(sample.values.mean())
+    return Fit(estimate, (sample.values - estimate) / len(sample.values))
+
+
+def _root_mean_square(sample: Sample) -> Fit:
+    square, influence = _mean(replace(sample, values=sample.values**2))
+    root = square**0.5
+    return Fit(root, influence / (2 * root) if root else influence)
+
+
+def _mean_of_class_means(sample: Sample) -> Fit:
+    classes = sample.class_codes
+    sizes = np.bincount(classes)
+    means = np.bincount(classes, sample.values) / sizes
+    influence = (sample.values - means[classes]) / sizes[classes] / len(sizes)
+    return Fit(float(means.mean()), influence)
+
+
+def _by_score(sample: Sample) -> tuple[Integers, Booleans, Floats, Floats, Floats]:
+    """Each case's rank among the distinct scores, and the weight of either class at each rank."""
+    ranks = np.unique(sample.values, return_inverse=True)[1]
+    positive = sample.class_codes == 1
+    weights = np.ones(len(ranks)) if sample.weights is None else sample.weights
+    positives, negatives = (np.bincount(ranks, weights * side) for side in (positive, ~positive))
+    return ranks, positive, weights, positives.astype(float), negatives.astype(float)
+
+
+def _auroc(sample: Sample) -> Fit:
+    """The placement values of DeLong et al. (Biometrics 44:837, 1988). A tie counts half."""
+    ranks, positive, weights, positives, negatives = _by_score(sample)
+    beats = (negatives.cumsum() - negatives / 2) / negatives.sum()
+    loses_to = 1 - (positives.cumsum() - positives / 2) / positives.sum()
+    estimate = float(np.average(beats, weights=positives))
+    influence = np.where(
+        positive,
+        (beats[ranks] - estimate) / positives.sum(),
+        (loses_to[ranks] - estimate) / negatives.sum(),
+    )
+    return Fit(estimate, influence * weights)
+
+
+def _average_precision(sample: Sample) -> Fit:
+    ranks, positive, weights, positives, negatives = _by_score(sample)
+    flagged = (positives + negatives)[::-1].cumsum()[::-1]
+    precision = positives[::-1].cumsum()[::-1] / flagged
+    estimate = float(np.average(precision, weights=positives))
+    # A case moves the precision of every positive that scores no higher than it does.
+    pull = positives / flagged
+    others = positive * pull.cumsum()[ranks] - (pull * precision).cumsum()[ranks]
+    own = positive * (precision[ranks] - estimate)
+    return Fit(estimate, (own + others) * weights / positives.sum())
+
+
+def _squared_bias(sample: Sample) -> Fit:
+    """The mean over bins of the squared mean of the values, without the bias that noise adds.
+
+    Only products of values from different patients enter, so the expectation is the same for any
+    group size: the debiased calibration error of Kumar et al. (NeurIPS 2019), for clustered cases.
+    """
+    bins, values = sample.class_codes, sample.values
+    n_bins = int(bins.max()) + 1
+    cells, cell_of = np.unique(sample.patients * n_bins + bins, return_inverse=True)
+    size, total = np.bincount(bins), np.bincount(bins, values)
+    own_pairs = np.bincount(cells % n_bins, np.bincount(cell_of) ** 2)
+    own_products = np.bincount(cells % n_bins, np.bincount(cell_of, values) ** 2)
+    n_pairs = size**2 - own_pairs
+    if not n_pairs.any():
+        return Fit(np.nan, np.zeros(len(values)))
+    squared = (total**2 - own_products) / np.maximum(n_pairs, 1)
+    share = size * (n_pairs > 0) / size[n_pairs > 0].sum()
+    estimate = float(share @ squared)
+    mean = total / np.maximum(size, 1)
+    # A square has no slope at zero, so the mean is taken as at least one standard error.
+    slope = 2 * np.copysign(np.maximum(np.abs(mean), own_products**0.5 / np.maximum(size, 1)), mean)
+    influence = slope[bins] * (values - mean[bins]) + squared[bins] - estimate
+    return Fit(estimate, influence * share[bins] / size[bins])
+
+
+MEAN = Estimator(_mean)
+RATE = Estimator(_mean, vague_variance=1 / 4, is_rate=True)
+ROOT_MEAN_SQUARE = Estimator(_root_mean_square)
+AUROC = Estimator(_auroc, n_classes=2, vague_variance=1 / 12, ranks_cases=True)
+AVERAGE_PRECISION = Estimator(_average_precision, 2, vague_variance=1 / 4, ranks_cases=True)
+SQUARED_BIAS = Estimator(_squared_bias)
+
+
+def balanced_rate(n_classes: int) -> Estimator:
+    return Estimator(_mean_of_class_means, n_classes, vague_variance=1 / 4 / n_classes**2)

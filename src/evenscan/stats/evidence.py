@@ -1,0 +1,136 @@
+"""What each group's patients say about its estimates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenscan.stats.arrays import Booleans, Floats, Integers
+from evenscan.stats.estimators import Estimator, Sample
+
+# A small group that happens to be uniform is not taken to be more predictable than the cohort:
+# its variance is raised as if it had this many more patients with the cohort's spread.
+PRIOR_PATIENTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A statistic, and the cases to compute it on."""
+
+    estimator: Estimator
+    sample: Sample
+    span: float = np.inf  # the width of the statistic's range
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One group's estimates of several outcomes, which run along the last axis."""
+
+    estimate: Floats
+    patients: Integers  # ascending
+    n_cases: Floats  # of each patient; 0 for one who only informs an adjustment
+    influence: Floats  # of each patient, on each estimate
+    n_effective: Floats  # patients in the rarest class that the statistic needs
+    prior_variance: Floats
+
+    def take(self, outcomes: Integers | Booleans) -> "Evidence":
+        return replace(
+            self,
+            estimate=self.estimate[outcomes],
+            influence=self.influence[:, outcomes],
+            n_effective=self.n_effective[outcomes],
+            prior_variance=self.prior_variance[outcomes],
+        )
+
+    @property
+    def share(self) -> Floats:
+        return self.n_cases / self.n_cases.sum()
+
+    @property
+    def correction(self) -> float:
+        n_patients = int(np.count_nonzero(self.n_cases))
+        return n_patients / max(n_patients - 1, 1)
+
+    @property
+    def prior_weight(self) -> Floats:
+        return PRIOR_PATIENTS / (self.n_effective + PRIOR_PATIENTS)
+
+    @property
+    def degrees_of_freedom(self) -> Floats:
+        """Satterthwaite's, which are fewer where some patients hold most of the cases."""
+        evenness = (
+            self.n_cases.sum() ** 2 / (self.n_cases**2).sum() / np.count_nonzero(self.n_cases)
+        )
+        return np.asarray(np.maximum(self.n_effective * evenness - 1, 0) + PRIOR_PATIENTS / 2)
+
+    @property
+    def sample_variance(self) -> Floats:
+        """The cluster-robust variance of each estimate."""
+        return np.asarray(self.correction * np.einsum("ij,ij->j", self.influence, self.influence))
+
+    @property
+    def variance(self) -> Floats:
+        return moderate(self.sample_variance, self.prior_variance, self.prior_weight)
+
+
+def moderate(variance: Floats, prior: Floats, weight: Floats) -> Floats:
+    """Pull a variance up towards a prior one, but never down."""
+    return variance + weight * np.maximum(prior - variance, 0)
+
+
+def weigh_groups(outcomes: Sequence[Outcome], groups: Integers) -> dict[int, Evidence]:
+    """The evidence of each group that has cases. All outcomes are on the same cases."""
+    patients = outcomes[0].sample.patients
+    order = np.argsort(groups, kind="stable")
+    codes, starts = np.unique(groups[order], return_index=True)
+    found = {
+        code: _weigh(outcomes, rows, patients[rows])
+        for code, rows in zip(codes.tolist(), np.split(order, starts[1:]), strict=True)
+    }
+    spread = _cohort_spread(outcomes, list(found.values()))
+    return {
+        code: replace(
+            group,
+            prior_variance=np.where(
+                np.isnan(group.prior_variance), spread / group.n_cases.sum(), group.prior_variance
+            ),
+        )
+        for code, group in found.items()
+    }
+
+
+def _weigh(outcomes: Sequence[Outcome], rows: Integers, patients: Integers) -> Evidence:
+    distinct, patient_of, n_cases = np.unique(patients, return_inverse=True, return_counts=True)
+    estimate, prior = np.full((2, len(outcomes)), np.nan)
+    n_effective = np.zeros(len(outcomes))
+    influence = np.zeros((len(distinct), len(outcomes)))
+    for column, outcome in enumerate(outcomes):
+        estimator, sample = outcome.estimator, outcome.sample.take(rows)
+        sizes = np.array([len(distinct)])
+        if estimator.n_classes > 1:
+            in_class = (sample.class_codes == code for code in range(estimator.n_classes))
+            sizes = np.array([np.count_nonzero(np.bincount(patient_of[rows])) for rows in in_class])
+        if sizes.all():
+            estimate[column], by_case = estimator.fit(sample)
+            influence[:, column] = np.bincount(patient_of, by_case)
+            n_effective[column] = sizes.min() if np.isfinite(estimate[column]) else 0
+            if estimator.vague_variance is not None:
+                prior[column] = estimator.vague_variance * (1 / sizes).sum()
+    return Evidence(estimate, distinct, n_cases.astype(float), influence, n_effective, prior)
+
+
+def _cohort_spread(outcomes: Sequence[Outcome], groups: Sequence[Evidence]) -> Floats:
+    """The variance for one case: within groups, or failing that between them, or of the range."""
+    sizes = np.array([group.n_cases.sum() for group in groups])
+    estimates = np.nan_to_num([group.estimate for group in groups])
+    within = np.average(
+        [group.sample_variance * size for group, size in zip(groups, sizes, strict=True)],
+        axis=0,
+        weights=sizes,
+    )
+    centre = np.average(estimates, axis=0, weights=sizes)
+    between = np.average((estimates - centre) ** 2, axis=0, weights=sizes)
+    spans = np.array([outcome.span for outcome in outcomes])
+    vague = np.where(np.isfinite(spans), spans / 2, np.maximum(np.abs(centre), 1)) ** 2
+    rounding = (1e-9 * centre) ** 2
+    return np.where(within > rounding, within, np.where(between > rounding, between, vague))

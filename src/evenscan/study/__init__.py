@@ -1,0 +1,1 @@
+"""The settings, and the joined and checked data."""

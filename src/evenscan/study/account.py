@@ -1,0 +1,79 @@
+"""The case account: what became of every case, file and row."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from evenscan.study.cohort import Cohort
+from evenscan.study.results import Results
+
+COLUMNS = ["case", "model", "region", "kind", "used", "reason"]
+# By kind: whether the case still counts, and what happened.
+KINDS = {
+    "missed": (True, "The prediction is empty. It has the worst scores."),
+    "false_alarm": (
+        True,
+        "The reference is empty, and the prediction is not. It has the worst scores.",
+    ),
+    "no_prediction": (True, "There is no prediction file. It has the worst scores."),
+    "unreadable_prediction": (True, "The prediction cannot be used. It has the worst scores."),
+    "no_table_row": (True, "The case table has no row for it. It is in no group."),
+    "absent": (False, "The reference and the prediction are both empty."),
+    "unreadable_reference": (False, "The reference cannot be used."),
+    "missing_result": (
+        False,
+        "A result is missing. A verdict of 'within' must hold with it scored worst.",
+    ),
+    "blank": (False, "The score is blank for every model."),
+    "no_truth": (False, "The truth is blank."),
+    "no_reference": (False, "The prediction has no reference of its name."),
+    "no_result": (False, "The row of the case table matches no case."),
+}
+UNREADABLE = ("unreadable_prediction", "unreadable_reference")
+
+Entry = tuple[str, str, str, str, str]  # case, model, region, kind, and detail if there is any
+
+
+def case_account(
+    cohort: Cohort, results: Results, unpaired: Sequence[tuple[str, str]]
+) -> pd.DataFrame:
+    """A row for each case, model and region that is anything other than plainly used."""
+    entries = [
+        *_series_entries(cohort, results),
+        *((case, "", "", "no_table_row", "") for case in cohort.unmatched_cases),
+        *((case, model, "", "no_reference", "") for model, case in unpaired),
+        *(
+            (key, "", "", "no_result", f"Row {row} of the case table matches no case.")
+            for key, row in cohort.unmatched_rows
+        ),
+    ]
+    rows = [(*entry[:4], KINDS[entry[3]][0], entry[4] or KINDS[entry[3]][1]) for entry in entries]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"used": bool})
+
+
+def _series_entries(cohort: Cohort, results: Results) -> Iterator[Entry]:
+    blank_in: dict[str, set[int]] = {}
+    for series in results.series:
+        own = [m for m in results.measures if (m.model, m.region) == (series.model, series.region)]
+        used = np.isin(
+            series.cases, np.concatenate([series.cases[:0], *(m.with_result for m in own)])
+        )
+        kinds = np.full(len(series.cases), "", object)
+        for status in ("missed", "false_alarm", "no_prediction"):
+            kinds[series.has_status(status) & used] = status
+        kinds[series.has_status("absent") & ~used] = "absent"
+        kinds[series.has_status("error")] = np.where(used, *UNREADABLE)[series.has_status("error")]
+        reasons = series.texts.get("reason", np.full(len(kinds), "", object))
+        for at in np.flatnonzero(kinds != ""):
+            detail = reasons[at] if kinds[at] in UNREADABLE else ""
+            yield cohort.ids[series.cases[at]], series.model, series.region, kinds[at], detail
+        missing = np.unique(np.concatenate([series.cases[:0], *(m.missing for m in own)]))
+        for case in cohort.ids[missing]:
+            yield case, series.model, series.region, "missing_result", ""
+        blank = np.setdiff1d(series.cases[~used & (kinds == "")], missing)
+        blank_in.setdefault(series.region, set()).update(blank.tolist())
+
+    kind = "no_truth" if "truth" in results.series[0].values else "blank"
+    for region, cases in blank_in.items():
+        yield from ((case, "", region, kind, "") for case in cohort.ids[sorted(cases)])

@@ -1,0 +1,198 @@
+"""From settings to a study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from evenscan.errors import InputError
+from evenscan.stats.arrays import Floats, Integers
+from evenscan.stats.bootstrap import PatientDraws
+from evenscan.study import bins, inputs
+from evenscan.study.account import case_account
+from evenscan.study.choosing import metric_setting, parse_metrics
+from evenscan.study.cohort import Cohort, find_patients, join
+from evenscan.study.grouping import LESION_SIZE, Attribute, Grouper, Grouping
+from evenscan.study.inputs import ResultsInput, Running
+from evenscan.study.results import Results, read_results, taken_columns
+from evenscan.study.settings import Settings
+from evenscan.tables.keys import KeyedTable, find_keys
+from evenscan.tables.reading import table_from_frame
+from evenscan.tables.table import Table, Texts
+from evenscan.text import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    settings: Settings  # with the guesses filled in
+    cohort: Cohort
+    patients: Integers  # of each case
+    patient_ids: Texts
+    results: Results
+    attributes: list[Attribute]
+    covariates: list[Attribute]
+    account: pd.DataFrame
+    notes: list[str]
+    mask_scores: pd.DataFrame | None
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream that depends on the seed and the purpose alone, not on what else is run."""
+        return np.random.default_rng([self.settings.seed, *purpose.encode()])
+
+    @cached_property
+    def draws(self) -> PatientDraws:
+        n_patients = int(self.patients.max()) + 1
+        return PatientDraws(n_patients, n_resamples=self.settings.resamples, rng=self.rng("draws"))
+
+    @cached_property
+    def used_cases(self) -> Integers:
+        used = np.zeros(len(self.patients), bool)
+        for measure in self.results.measures:
+            used[measure.with_result] = True
+        return np.flatnonzero(used)
+
+    def n_patients(self, cases: Integers) -> int:
+        return int(np.count_nonzero(np.bincount(self.patients[cases])))
+
+    def group_sizes(self, grouping: Grouping, cases: Integers) -> dict[int, tuple[int, int]]:
+        """How many of some cases and their patients each group has, with the missing group last."""
+        width = len(grouping.names) + 1
+        codes = grouping.codes[cases] % width
+        cells = pd.unique(self.patients[cases] * width + codes)
+        sizes = zip(np.bincount(codes).tolist(), np.bincount(cells % width).tolist(), strict=True)
+        return {-1 if at == width - 1 else at: size for at, size in enumerate(sizes) if size[0]}
+
+
+def build_study(settings: Settings, running: Running) -> Study:
+    parse_metrics(settings.metrics)
+    case_table = inputs.open_table(settings.cases, running) if settings.cases else None
+    batch = None
+    if inputs.are_masks(settings, running):
+        _rehearse(settings, case_table)
+        batch = inputs.score_inputs(settings, running)
+        given = [ResultsInput(table_from_frame(batch.scores, "the scores"), "", False)]
+        keyed = [
+            KeyedTable(
+                given[0].table,
+                "",
+                False,
+                given[0].table.texts("case"),
+                ("case",),
+                "model",
+                "region",
+            )
+        ]
+    else:
+        given = inputs.open_results(settings.results, running)
+        keyed = [
+            find_keys(
+                one.table,
+                one.model,
+                model_is_given=one.model_is_given,
+                id_column=settings.id,
+                taken=taken_columns(settings),
+            )
+            for one in given
+        ]
+    cohort = join(keyed, case_table, settings.case_pattern)
+    patients, patient_ids, patient_column = find_patients(cohort, settings.patient)
+    results = read_results(list(zip(given, keyed, strict=True)), cohort, patients, settings)
+    account = case_account(cohort, results, batch.unmatched if batch else [])
+    if not any(measure.with_result.size for measure in results.measures):
+        raise InputError(
+            "no case has a result that can be used",
+            file=settings.results[0].path,
+            fix=f"The first: {account.reason.iloc[0]}" if len(account) else "Check the file.",
+        )
+
+    n_bins = int(np.clip((patients.max() + 1) // (3 * settings.min_group), 2, bins.MOST_BINS))
+    grouper = Grouper(cohort, _reference_volumes(results, len(patients)), settings.values, n_bins)
+    attributes = _distinct([grouper.attribute(by) for by in settings.by]) or _usual(
+        grouper, cohort, settings
+    )
+    resolved = settings.model_copy(
+        update={
+            "case_pattern": cohort.pattern,
+            "patient": patient_column,
+            "by": tuple(attribute.setting for attribute in attributes),
+            "metrics": tuple(map(metric_setting, results.metrics)),
+            "tolerance": {m.name: m.tolerance for m in results.metrics if m.tolerance is not None},
+        }
+    )
+    if (
+        grouper.has_lesion_size
+        and not cohort.holding(LESION_SIZE)
+        and LESION_SIZE not in (a.name for a in attributes)
+    ):
+        attributes.append(grouper.attribute(LESION_SIZE))
+        cohort.notes.append(
+            f"Added the attribute {LESION_SIZE}: tertiles of the reference's volume."
+        )
+    if settings.reference and batch is None:
+        cohort.notes.append("--reference was not used: the results are tables, not masks.")
+    covariates = [grouper.covariate(name) for name in settings.adjust_for]
+    tables = [one.table for one in keyed] + ([case_table] if case_table else [])
+    notes = [*(batch.notes if batch else []), *(n for t in tables for n in t.notes), *cohort.notes]
+    return Study(
+        resolved, cohort, patients, patient_ids, results, attributes, covariates, account,
+        list(dict.fromkeys(notes)), batch.scores if batch else None,
+    )  # fmt: skip
+
+
+def _rehearse(settings: Settings, case_table: Table | None) -> None:
+    """Join the references' names first, so that a mistyped column does not cost a scoring run."""
+    names = np.array(inputs.reference_cases(settings), object)
+    table = Table(str(settings.reference), {"case": names}, np.arange(len(names)))
+    cohort = join(
+        [KeyedTable(table, "", False, names, ("case",), None, None)],
+        case_table,
+        settings.case_pattern,
+    )
+    find_patients(cohort, settings.patient)
+    grouper = Grouper(cohort, {"": np.ones(len(names))}, settings.values, 2)
+    for setting in settings.by:
+        grouper.attribute(setting)
+    for setting in settings.adjust_for:
+        grouper.covariate(setting)
+
+
+def _reference_volumes(results: Results, n_cases: int) -> dict[str, Floats | None]:
+    volumes: dict[str, Floats | None] = {one.region: None for one in results.series}
+    for one in results.series:
+        if "reference_ml" in one.values:
+            known = volumes[one.region]
+            volumes[one.region] = known = np.full(n_cases, np.nan) if known is None else known
+            known[one.cases] = np.fmax(known[one.cases], one.values["reference_ml"])
+    return volumes
+
+
+def _distinct(attributes: list[Attribute]) -> list[Attribute]:
+    by_name: dict[str, Attribute] = {}
+    for attribute in attributes:
+        if (
+            by_name.setdefault(attribute.name.casefold(), attribute).setting.casefold()
+            != attribute.setting.casefold()
+        ):
+            raise InputError(f"--by {attribute.name} is given with different bins", fix="Keep one.")
+    return list(by_name.values())
+
+
+def _usual(grouper: Grouper, cohort: Cohort, settings: Settings) -> list[Attribute]:
+    keys = {
+        column for keyed in cohort.case_of for column in (keyed.model_column, keyed.region_column)
+    }
+    columns = [
+        column
+        for column in grouper.usual_columns()
+        if column not in keys and column != settings.truth
+    ]
+    attributes = [grouper.attribute(column.lower()) for column in columns]
+    varied = [a for a in attributes if len(next(iter(a.by_region.values())).names) > 1]
+    if not varied and not grouper.has_lesion_size:
+        cohort.notes.append(
+            f"No usual attribute among {listing(cohort.columns, most=12)}: name some with --by."
+        )
+    elif varied:
+        cohort.notes.append(f"Attributes: {listing((a.name for a in varied), most=30)} (--by).")
+    return varied

@@ -1,0 +1,231 @@
+"""Attributes: columns turned into groups, and into terms of a regression."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+
+import numpy as np
+
+from evenscan.errors import InputError
+from evenscan.stats.adjustment import Covariates
+from evenscan.stats.arrays import Floats, Integers
+from evenscan.study import bins
+from evenscan.study.cohort import Cohort
+from evenscan.study.spellings import name_groups
+from evenscan.tables import vocabulary
+from evenscan.tables.table import Table, Texts, distinct
+from evenscan.text import listing, natural_key, squash
+
+LESION_SIZE = "lesion_size"
+MISSING_GROUP = "(missing)"
+MOST_LEVELS = 6  # a numeric column with more distinct values is put in bins
+MOST_GROUPS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    names: tuple[str, ...]
+    codes: Integers  # for each case; -1 where the value is missing
+    numbers: Floats | None = None  # what the bins were made from
+
+    def name(self, code: int) -> str:
+        return self.names[code] if code >= 0 else MISSING_GROUP
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    name: str
+    setting: str  # what repeats it in --by
+    by_region: Mapping[str, Grouping]
+
+
+class Grouper:
+    def __init__(
+        self,
+        cohort: Cohort,
+        volumes: Mapping[str, Floats | None],
+        value_maps: Mapping[str, Mapping[str, str]],
+        n_bins: int,
+    ) -> None:
+        """`volumes` has every region, with each case's reference volume where that is known."""
+        self._cohort, self._volumes, self._n_bins = cohort, volumes, n_bins
+        self._maps = {squash(column): mapping for column, mapping in value_maps.items()}
+        for column in value_maps:
+            cohort.require(column, "[values]")
+
+    @property
+    def has_lesion_size(self) -> bool:
+        return any(volumes is not None for volumes in self._volumes.values())
+
+    def attribute(self, setting: str) -> Attribute:
+        """Read COLUMN, COLUMN:40,50 or COLUMN+COLUMN."""
+        is_column = any(column.casefold() == setting.casefold() for column in self._cohort.columns)
+        parts = [setting] if is_column else [part.strip() for part in setting.split("+")]
+        return reduce(_crossed, (self._single(part, "--by") for part in parts))
+
+    def covariate(self, setting: str) -> Attribute:
+        """A quantity is only put in bins if edges are given."""
+        return replace(self._single(setting, "--adjust-for"), setting=setting)
+
+    def usual_columns(self) -> list[str]:
+        return [column for column in self._cohort.columns if vocabulary.is_usual_attribute(column)]
+
+    def _single(self, setting: str, flag: str) -> Attribute:
+        name, edges = setting, None
+        if ":" in setting and setting not in self._cohort.columns:
+            name, _, listed = setting.rpartition(":")
+            edges = _parse_edges(listed, setting, flag)
+        if (
+            squash(name) == squash(LESION_SIZE)
+            and not self._cohort.holding(name)
+            and self.has_lesion_size
+        ):
+            sizes = {region: self._lesion_size(ml, edges) for region, ml in self._volumes.items()}
+            return Attribute(LESION_SIZE, setting, sizes)
+
+        cells = [
+            (self._mapped(link.cells(c), c), c) for link, c in self._cohort.require(name, flag)
+        ]
+        if edges is None and not _is_quantity(cells):
+            grouping = self._categories(name, cells, flag)
+        else:
+            numbers = self._cohort.gather(name, self._numbers, np.nan)
+            known = numbers[~np.isnan(numbers)]
+            if edges is None:
+                edges = bins.sensible_edges(known, self._n_bins)
+                if flag == "--by":
+                    self._note(
+                        f"{name}: bins with the upper edges {listing(map(bins.edge_text, edges))} (--by {name}:EDGES)."
+                    )
+            if vocabulary.is_age(name) and known.size and (known.min() < 0 or known.max() > 120):
+                self._note(
+                    f"{name}: ages run from {known.min():g} to {known.max():g}. If some are codes "
+                    "for unknown, [values] in study.toml can blank them."
+                )
+            texts = [bins.edge_text(edge) for edge in edges]
+            setting = f"{name}:{','.join(texts)}" if texts else name
+            grouping = Grouping(tuple(bins.bin_names(texts)), bins.assign(numbers, edges), numbers)
+        return Attribute(name, setting, dict.fromkeys(self._volumes, grouping))
+
+    def _note(self, note: str) -> None:
+        self._cohort.notes.append(note)
+
+    def _mapped(self, cells: Table, column: str) -> Table:
+        mapping = {old.casefold(): new for old, new in self._maps.get(squash(column), {}).items()}
+        if not mapping:
+            return cells
+        codes, found = distinct(cells.ids(column))
+        texts = np.array([mapping.get(text.casefold(), text) for text in found], object)
+        return replace(cells, columns={column: texts[codes]})
+
+    def _numbers(self, cells: Table, column: str) -> Floats:
+        numbers = self._mapped(cells, column).numbers(column)
+        if np.isinf(numbers).any():
+            raise cells.error(np.isinf(numbers), column, "is not finite", "Leave it blank.")
+        return numbers
+
+    def _categories(self, name: str, cells: Sequence[tuple[Table, str]], flag: str) -> Grouping:
+        counts: Counter[str] = Counter()
+        for table, column in cells:
+            counts.update(table.texts(column).tolist())
+        group_of = name_groups(name, counts, self._cohort.notes)
+        names = sorted(set(group_of.values()) - {""}, key=natural_key)
+        if len(names) > MOST_GROUPS:
+            raise InputError(
+                f"'{name}' has {len(names):,} different values, and {flag} takes {MOST_GROUPS}",
+                file=cells[0][0].source,
+                fix="Use a coarser column.",
+            )
+
+        def read(table: Table, column: str) -> Texts:
+            codes, found = distinct(self._mapped(table, column).texts(column))
+            return np.array([group_of[text] for text in found], object)[codes]
+
+        codes, found = distinct(self._cohort.gather(name, read, ""))
+        return Grouping(tuple(names), np.array([names.index(n) if n else -1 for n in found])[codes])
+
+    def _lesion_size(self, volumes: Floats | None, edges: list[float] | None) -> Grouping:
+        """A case with no lesion has no size."""
+        sizes = np.full(len(self._cohort.ids), np.nan) if volumes is None else volumes
+        sizes = np.where(sizes > 0, sizes, np.nan)
+        known = sizes[~np.isnan(sizes)]
+        if edges is not None:
+            names = bins.bin_names([f"{bins.edge_text(edge)} ml" for edge in edges])
+        else:
+            edges = bins.tertile_edges(known) if known.size else []
+            ranges = bins.bin_names([f"{float(f'{edge:.3g}'):g} ml" for edge in edges])
+            tertiles = ("small", "medium", "large") if len(edges) == 2 else ("small", "large")
+            names = (
+                [f"{t} ({r})" for t, r in zip(tertiles, ranges, strict=True)] if edges else ranges
+            )
+        return Grouping(tuple(names), bins.assign(sizes, edges), np.log(sizes))
+
+
+def _is_quantity(cells: Sequence[tuple[Table, str]]) -> bool:
+    column = cells[0][1]
+    if squash(column) in vocabulary.CODED or vocabulary.is_identifier(column):
+        return False
+    parsed = [table.parse(own) for table, own in cells]
+    numbers = np.concatenate([values[~np.isnan(values)] for values, _ in parsed])
+    n_texts = sum(np.count_nonzero(invalid) for _, invalid in parsed)
+    return len(numbers) > n_texts and len(np.unique(numbers)) > MOST_LEVELS
+
+
+def _parse_edges(listed: str, setting: str, flag: str) -> list[float]:
+    try:
+        edges = [float(edge) for edge in listed.split(",")]
+    except ValueError:
+        edges = [np.nan]
+    if not np.isfinite(edges).all() or (np.diff(edges) <= 0).any():
+        raise InputError(
+            f"the bin edges in {flag} {setting} are not ascending numbers",
+            fix="Write them as in age:40,50,60.",
+        )
+    return edges
+
+
+def _crossed(first: Attribute, second: Attribute) -> Attribute:
+    @cache
+    def cross(a: Grouping, b: Grouping) -> Grouping:
+        known = (a.codes >= 0) & (b.codes >= 0)
+        pairs, codes = np.unique((a.codes * len(b.names) + b.codes)[known], return_inverse=True)
+        if len(pairs) > MOST_GROUPS:
+            raise InputError(
+                f"{first.name}+{second.name} has {len(pairs):,} groups, and --by takes {MOST_GROUPS}",
+                fix="Use coarser columns.",
+            )
+        combined = np.full(len(known), -1)
+        combined[known] = codes
+        names = (f"{a.names[p // len(b.names)]} & {b.names[p % len(b.names)]}" for p in pairs)
+        return Grouping(tuple(names), combined)
+
+    return Attribute(
+        f"{first.name}+{second.name}",
+        f"{first.setting}+{second.setting}",
+        {region: cross(own, second.by_region[region]) for region, own in first.by_region.items()},
+    )
+
+
+def regression_terms(covariates: Sequence[Attribute], region: str, cases: Integers) -> Covariates:
+    """A term for each category; for a quantity, a line that may bend at its tertiles.
+
+    A missing value is a category of its own.
+    """
+    terms, strata = [], []
+    for covariate in covariates:
+        grouping = covariate.by_region[region]
+        codes = grouping.codes[cases]
+        if grouping.numbers is None or ":" in covariate.setting or (codes < 0).all():
+            terms += [codes == code for code in np.unique(codes)]
+        else:
+            numbers = grouping.numbers[cases]
+            known = numbers[codes >= 0]
+            knots = bins.tertile_edges(known)
+            bends = (
+                np.maximum(numbers - knot, 0) / (known.std() or 1) for knot in [known.min(), *knots]
+            )
+            terms += [codes < 0, *map(np.nan_to_num, bends)]
+            codes = bins.assign(numbers, knots)
+        strata.append(codes + 1)
+    return Covariates(np.column_stack(terms).astype(float), np.column_stack(strata))

@@ -1,0 +1,111 @@
+"""Opens what the settings name: mask folders, tables and data frames."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from evenscan.errors import InputError
+from evenscan.masks.batch import Batch, Progress, ScoringOptions, score_folders
+from evenscan.masks.folders import list_masks
+from evenscan.masks.regions import parse_regions
+from evenscan.metrics import Metric
+from evenscan.sources import distinct_names, is_mask_file, name_masks, name_parts, sha256_of
+from evenscan.study.settings import Settings, Source
+from evenscan.tables.reading import read_table, split_sheet, table_from_frame
+from evenscan.tables.score_layouts import metric_in
+from evenscan.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Running:
+    """What a run is given that is no part of the study's settings."""
+
+    frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by their stand-in paths
+    jobs: int | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ResultsInput:
+    table: Table
+    model: str
+    model_is_given: bool
+    metric: Metric | None = None  # that the file is named after
+
+
+def open_table(path: str, running: Running) -> Table:
+    if path in running.frames:
+        return table_from_frame(running.frames[path], f"the data frame '{Path(path).stem}'")
+    return read_table(Path(path))
+
+
+def are_masks(settings: Settings, running: Running) -> bool:
+    paths = [Path(source.path) for source in settings.results if source.path not in running.frames]
+    masks = [path for path in paths if path.is_dir() or is_mask_file(path)]
+    if masks and (len(masks) < len(settings.results) or settings.reference is None):
+        raise InputError(
+            "is a folder or a mask" + (", among tables" if settings.reference else ""),
+            file=masks[0],
+            fix="Give either masks with --reference DIR, or tables.",
+        )
+    return bool(masks)
+
+
+def mask_models(settings: Settings) -> dict[str, Path]:
+    return name_masks([(source.name, Path(source.path)) for source in settings.results])
+
+
+def reference_cases(settings: Settings) -> list[str]:
+    return list(list_masks(Path(settings.reference or "")))
+
+
+def score_inputs(settings: Settings, running: Running) -> Batch:
+    options = ScoringOptions(
+        parse_regions(settings.regions),
+        settings.convention,
+        settings.nsd_tolerance,
+        running.jobs,
+        running.progress,
+    )
+    return score_folders(Path(settings.reference or ""), mask_models(settings), options)
+
+
+def open_results(sources: Sequence[Source], running: Running) -> list[ResultsInput]:
+    """A metric in a path, as in unet/dsc.csv or nsd_unet.csv, is no part of the model's name."""
+    paths, metrics = [], []
+    for source in sources:
+        file, sheet = split_sheet(Path(source.path))
+        parts, metric = [*name_parts(file), *filter(None, [sheet])], None
+        for at in range(len(parts) - 1, max(len(parts) - 3, -1), -1):
+            found = metric_in(parts[at])
+            if found and found[0].task == "scores" and (at == len(parts) - 1 or not found[1]):
+                metric, parts[at] = found
+                break
+        paths.append(
+            ("model",)
+            if source.path in running.frames and len(sources) == 1
+            else tuple(filter(None, parts))
+        )
+        metrics.append(metric)
+    implied = iter(distinct_names([p for p, s in zip(paths, sources, strict=True) if not s.name]))
+    return [
+        ResultsInput(open_table(s.path, running), s.name or next(implied), bool(s.name), metric)
+        for s, metric in zip(sources, metrics, strict=True)
+    ]
+
+
+def input_hashes(settings: Settings, running: Running) -> dict[str, str]:
+    hashes = {}
+    for path in filter(
+        None, [*(s.path for s in settings.results), settings.reference, settings.cases]
+    ):
+        if path in running.frames:
+            hashes[path] = hashlib.sha256(
+                running.frames[path].to_csv().encode(errors="replace")
+            ).hexdigest()
+        elif (file := split_sheet(Path(path))[0]).is_file() or file.is_dir():
+            hashes[path] = sha256_of(file)
+    return hashes

@@ -1,0 +1,31 @@
+"""What is estimated: for each model, region and metric, a statistic and the cases that it uses."""
+
+from dataclasses import dataclass
+
+from evenscan.metrics import Metric
+from evenscan.stats.arrays import Booleans, Integers
+from evenscan.stats.evidence import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """An outcome, and which cases its entries are."""
+
+    cases: Integers
+    outcome: Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    model: str
+    region: str
+    metric: Metric
+    with_result: Integers  # the cases that have a result
+    missing: Integers  # the cases that should have one
+    counted: Counted  # of those with a result: for sensitivity, only the positives
+    at_worst: Counted | None = None  # with the missing results scored worst, if there are any
+    positive: Booleans | None = None  # the truth of each case with a result, if it is binary
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {"model": self.model, "region": self.region, "metric": self.metric.name}

@@ -1,0 +1,131 @@
+"""Means of per-case scores, with the rules for misses and for missing results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evenscan.metrics import Metric
+from evenscan.stats.arrays import Booleans, Floats, Integers
+from evenscan.stats.estimators import MEAN, RATE, Sample
+from evenscan.stats.evidence import Outcome
+from evenscan.study.measures import Counted, Measure
+from evenscan.study.series import Series
+from evenscan.text import count, listing
+
+FAILURES = ("missed", "false_alarm", "no_prediction")
+
+
+def score_measures(
+    series: Sequence[Series], metrics: Sequence[Metric], patients: Integers, notes: list[str]
+) -> list[Measure]:
+    """Misses are written into the series, so that the scores table shows what was used."""
+    by_region = defaultdict(list)
+    for one in series:
+        by_region[one.region].append(one)
+    all_blank = _blank_throughout(series) if len({s.model for s in series}) == 1 else None
+    measures = []
+    for metric in metrics:
+        n_misses = 0
+        for own in by_region.values():
+            if scored := [one for one in own if metric.name in one.values]:
+                worst = _worst_value(scored, metric)
+                n_misses += sum(_fill_misses(one, metric, worst) for one in scored)
+                measures += _measures(scored, metric, worst, all_blank, patients)
+        if n_misses:
+            rule = (
+                "the largest finite one of any model in its region"
+                if metric.is_distance
+                else "the worst"
+            )
+            notes.append(
+                f"{count(n_misses, 'miss', 'misses')} with an infinite or blank {metric.label} "
+                f"stay in the means, each as {rule}."
+            )
+        if metric.is_distance and (n_zeros := sum(_zero_for_miss(s, metric) for s in series)):
+            notes.append(
+                f"{count(n_zeros, 'result')} with a Dice of 0 and a perfect {metric.label} of 0, "
+                "which is likely a stand-in for a miss. The 0 was kept, and flatters the mean."
+            )
+    lacking = {
+        f"{model} ({metric.label})"
+        for model in {one.model for one in series}
+        for metric in metrics
+        if not any(m.model == model and m.metric is metric for m in measures)
+    }
+    if lacking:
+        notes.append(f"No values at all for {listing(sorted(lacking))}.")
+    return measures
+
+
+def _no_overlap(series: Series) -> Booleans:
+    overlap = series.values.get("dice", series.values.get("iou", np.ones(len(series.cases))))
+    return overlap == 0
+
+
+def _zero_for_miss(series: Series, metric: Metric) -> int:
+    return np.count_nonzero(_no_overlap(series) & (series.values.get(metric.name, np.nan) == 0))
+
+
+def _worst_value(series: Sequence[Series], metric: Metric) -> float:
+    """The end of the metric's range or, where it has none, the worst that any model reached."""
+    limit = {"higher": metric.low, "lower": metric.high, "zero": np.inf}[metric.better]
+    if np.isfinite(limit):
+        return limit
+    values = np.concatenate([one.values[metric.name] for one in series])
+    return max(np.unique(values[np.isfinite(values)]).tolist(), key=metric.badness, default=np.nan)
+
+
+def _fill_misses(series: Series, metric: Metric, worst: float) -> int:
+    values = series.values[metric.name]
+    failed = series.has_status(*FAILURES)
+    if metric.is_distance or metric.name in ("nsd", "iou", "precision", "recall"):
+        failed |= _no_overlap(series)
+    misses = np.isinf(values) | (np.isnan(values) & failed)
+    values[misses] = worst
+    return 0 if np.isnan(worst) else np.count_nonzero(misses)
+
+
+def _blank_throughout(series: Sequence[Series]) -> Integers:
+    """The cases that have rows and no score in any of them."""
+    explained = [one.cases[one.has_status("absent", "error", *FAILURES)] for one in series]
+    explained += [
+        one.cases[~np.isnan(values)]
+        for one in series
+        for name, values in one.values.items()
+        if name != "reference_ml"
+    ]
+    return np.setdiff1d(np.concatenate([one.cases for one in series]), np.concatenate(explained))
+
+
+def _measures(
+    series: Sequence[Series],
+    metric: Metric,
+    worst: float,
+    all_blank: Integers | None,
+    patients: Integers,
+) -> Iterator[Measure]:
+    present = [~np.isnan(one.values[metric.name]) for one in series]
+    expected = all_blank
+    if expected is None:
+        expected = np.unique(
+            np.concatenate([s.cases[p] for s, p in zip(series, present, strict=True)])
+        )
+
+    def counted(cases: Integers, values: Floats) -> Counted:
+        is_rate = metric.is_fraction and ((values == 0) | (values == 1)).all()
+        sample = Sample(values, patients[cases])
+        return Counted(cases, Outcome(RATE if is_rate else MEAN, sample, metric.high - metric.low))
+
+    for one, has_value in zip(series, present, strict=True):
+        cases, values = one.cases[has_value], one.values[metric.name][has_value]
+        missing = np.setdiff1d(expected, one.cases[has_value | one.has_status("absent")], True)
+        at_worst = None
+        if missing.size and np.isfinite(worst):
+            order = np.argsort(everyone := np.concatenate([cases, missing]))
+            at_worst = counted(
+                everyone[order], np.append(values, np.full(len(missing), worst))[order]
+            )
+        yield Measure(
+            one.model, one.region, metric, cases, missing, counted(cases, values), at_worst
+        )

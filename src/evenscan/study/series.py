@@ -1,0 +1,98 @@
+"""Each model's results in each region, gathered from all tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenscan.errors import InputError
+from evenscan.stats.arrays import Floats, Integers
+from evenscan.study.cohort import Cohort
+from evenscan.tables.keys import Block
+from evenscan.tables.table import Texts, cell_text
+from evenscan.text import natural_key
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Arrays have an entry for each of `cases`, which ascend. NaN and '' are blank."""
+
+    model: str
+    region: str
+    cases: Integers
+    values: dict[str, Floats]
+    texts: dict[str, Texts]
+
+    def has_status(self, *statuses: str) -> NDArray[np.bool_]:
+        found = np.zeros(len(self.cases), bool)
+        for status in statuses if "status" in self.texts else ():
+            found |= self.texts["status"] == status
+        return found
+
+
+def assemble(blocks: Iterable[Block], cohort: Cohort) -> list[Series]:
+    """Models are sorted by name, and regions keep the order in which the tables have them."""
+    region_names: dict[str, str] = {}
+    model_names: dict[str, str] = {}
+    grouped = defaultdict(list)
+    for block in blocks:
+        if block.rows.size:
+            model = model_names.setdefault(block.model.casefold(), block.model)
+            grouped[model, region_names.setdefault(block.region.casefold(), block.region)].append(
+                block
+            )
+    order = {name: at for at, name in enumerate(region_names.values())}
+    keys = sorted(grouped, key=lambda key: (natural_key(key[0]), order[key[1]]))
+    return [_merge(*key, grouped[key], cohort) for key in keys]
+
+
+def _merge(model: str, region: str, blocks: Sequence[Block], cohort: Cohort) -> Series:
+    own = [cohort.case_of[block.keyed][block.rows] for block in blocks]
+    cases = np.unique(np.concatenate(own))
+    places = [np.searchsorted(cases, found) for found in own]
+    values: dict[str, NDArray[Any]] = {}
+    texts: dict[str, NDArray[Any]] = {}
+    for block, at in zip(blocks, places, strict=True):
+        for name, given in block.texts.items():
+            texts.setdefault(name, np.full(len(cases), "", object))[at] = given
+        for name, found in block.values.items():
+            merged = values.setdefault(name, np.full(len(cases), np.nan))
+            new = np.flatnonzero(~np.isnan(found) & np.isnan(merged[at]))[::-1]
+            merged[at[new]] = found[new]
+            if (differs := ~np.isnan(found) & (merged[at] != found)).any():
+                case = at[differs.argmax()]
+                rows = {
+                    (other.keyed.table.source, int(other.keyed.table.row_numbers[row])): value
+                    for other, where in zip(blocks, places, strict=True)
+                    if name in other.values
+                    for row, value in zip(
+                        other.rows[where == case], other.values[name][where == case], strict=True
+                    )
+                }
+                raise _conflict(
+                    f"{name} for the case {cohort.ids[cases[case]]}",
+                    rows,
+                    merged[case],
+                    found[differs][0],
+                )
+    return Series(model, region, cases, values, texts)
+
+
+def _conflict(
+    what: str, rows: Mapping[tuple[str, int], float], first: float, second: float
+) -> InputError:
+    (file, row), (other_file, other_row) = (
+        next((place for place, value in rows.items() if value == wanted), next(iter(rows)))
+        for wanted in (second, first)
+    )
+    return InputError(
+        f"the {what} is repeated with conflicting values: {cell_text(second)} here, and "
+        f"{cell_text(first)} on row {other_row}{'' if other_file == file else f' of {other_file}'}",
+        file=file,
+        place=f"row {row}",
+        fix="Delete one row. If both are real, tell them apart with a model or region column, "
+        "with NAME=PATH, or with --id COLUMN+COLUMN.",
+    )

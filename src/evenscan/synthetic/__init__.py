@@ -1,0 +1,1 @@
+"""The demo's cohort. No real patient is in it."""

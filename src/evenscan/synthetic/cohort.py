@@ -1,0 +1,80 @@
+"""Writes the demo's patients as ordinary mask files and a case table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from zlib_ng import gzip_ng
+
+from evenscan.synthetic.lesions import CORE, RIM, SHAPE, VOXEL_MM, grow_lesion, outline
+from evenscan.tables.writing import write_csv
+
+N_PATIENTS = 200
+REGIONS = {"tumour": (RIM, CORE), "core": (CORE,)}
+SITES = {"North": 0.4, "South": 0.35, "West": 0.25}
+NOTICE = """These files are synthetic. evenscan made them, and they show no real patient.
+
+Planted biases:
+- birch draws tumours too small at the site West.
+- cedar draws tumours too small in patients over 70.
+- alder has none, and no model treats the sexes differently.
+Every model's error is in mm, so all of them have a lower Dice on small lesions.
+"""
+
+
+@dataclass(frozen=True)
+class Patient:
+    site: str
+    age: int
+    sex: str
+
+
+@dataclass(frozen=True)
+class Model:
+    noise_mm: float
+    shrink_mm: Callable[[Patient], float]
+
+
+MODELS = {
+    "alder": Model(1.3, lambda patient: 0.0),
+    "birch": Model(1.0, lambda patient: 2.2 * (patient.site == "West")),
+    "cedar": Model(1.1, lambda patient: 1.8 * (patient.age > 70)),
+}
+
+
+def write_cohort(folder: Path, *, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    rows = []
+    for number in range(1, N_PATIENTS + 1):
+        patient = Patient(
+            site=str(rng.choice(list(SITES), p=list(SITES.values()))),
+            age=int(np.clip(rng.normal(61, 13), 22, 92)),
+            sex=str(rng.choice(["female", "male"])),
+        )
+        difficulty = rng.lognormal(0, 0.3)  # shared by all models, and by a patient's scans
+        for scan in range(1, 3 if rng.random() < 0.15 else 2):
+            patient_id, lesion = f"synthetic-{number:03d}", grow_lesion(rng)
+            file = f"{patient_id}_{scan}.nii.gz"
+            _write_mask(outline(lesion, rng), folder / "reference" / file)
+            for name, model in MODELS.items():
+                shrink = model.shrink_mm(patient) * rng.uniform(0.4, 1.6) + rng.normal(0, 0.4)
+                labels = outline(
+                    lesion, rng, noise_mm=model.noise_mm * difficulty, shrink_mm=shrink
+                )
+                _write_mask(labels, folder / name / file)
+            rows.append({"patient_id": patient_id, "scan": scan, **vars(patient)})
+    write_csv(pd.DataFrame(rows), folder / "cases.csv")
+    (folder / "README.txt").write_text(NOTICE, "utf-8")
+
+
+def _write_mask(labels: NDArray[np.uint8], path: Path) -> None:
+    affine = np.diag([VOXEL_MM, VOXEL_MM, VOXEL_MM, 1])
+    affine[:3, 3] = -VOXEL_MM * (np.array(SHAPE) - 1) / 2
+    image = nibabel.Nifti1Image(labels, affine)
+    image.header["descrip"] = b"synthetic"
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(gzip_ng.compress(image.to_bytes(), 2, mtime=0))

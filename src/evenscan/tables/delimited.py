@@ -1,0 +1,93 @@
+"""CSV and its kin, in any usual encoding and with any usual separator."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from evenscan.errors import InputError
+from evenscan.tables.framing import Row, table_from_rows
+from evenscan.tables.table import Table
+
+# In order of preference: a comma is the likeliest to be there for another reason.
+SEPARATORS = "\t;|,"
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+SAMPLE_CHARACTERS = 1 << 18
+
+
+def find_encoding(data: bytes, source: str) -> str:
+    guesses = [name for mark, name in BYTE_ORDER_MARKS.items() if data.startswith(mark)][:1]
+    if not guesses and 4 * data[:400].count(0) > len(data[:400]):
+        guesses = ["utf-16-le" if data[1:400:2].count(0) > data[:400:2].count(0) else "utf-16-be"]
+    for encoding in guesses or ["utf-8-sig", "cp1252", "latin-1"]:
+        try:
+            if "\0" not in data.decode(encoding):
+                return encoding
+        except UnicodeDecodeError:
+            continue
+    raise InputError(
+        "is not a table in a known format", file=source, fix="Save it as CSV (UTF-8) or xlsx."
+    )
+
+
+def read_delimited(data: bytes, encoding: str, source: str) -> Table:
+    text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+    sample = text.read(SAMPLE_CHARACTERS)
+    text.seek(0)
+    stated = re.match(r'"?sep=([^"\r\n])"?[\r\n]', sample)
+    separator = stated[1] if stated else _find_separator(sample)
+    rows = islice(_rows(text, separator, source), 1 if stated else 0, None)
+    table = table_from_rows(rows, source, decimal_comma=separator == ";")
+    if encoding in ("cp1252", "latin-1"):
+        table.notes.append(f"{source}: not UTF-8, so it was read as Windows-1252.")
+    return table
+
+
+def _find_separator(sample: str) -> str:
+    def evenness(separator: str) -> float:
+        lines = io.StringIO(sample, newline="")
+        widths: Counter[int] = Counter()
+        try:
+            for cells in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), 200):
+                widths[len(cells)] += any(cells)
+        except csv.Error:
+            pass  # the rows before it still count, and reading in earnest names the place
+        split = sum(n for width, n in widths.items() if width > 1)
+        commonest = max((n for width, n in widths.items() if width > 1), default=0)
+        return (split + commonest) / max(widths.total(), 1)
+
+    best = max(SEPARATORS, key=evenness)
+    return best if evenness(best) > 0.5 or evenness(" ") < 2 else " "
+
+
+def _rows(text: io.TextIOWrapper, separator: str, source: str) -> Iterator[Row]:
+    lines = (line.rstrip("\x1a") for line in text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    number, width = 1, 2
+    try:
+        for cells in reader:
+            # A cell may hold a line break, but one that holds whole rows has lost a quote.
+            if reader.line_num > number and any(
+                line.count(separator) >= width - 1
+                and (line.count(separator) > 1 or "\n" in cell[-1:])
+                for cell in cells
+                for line in cell.splitlines()[1:]
+            ):
+                raise csv.Error("a cell runs on into the next rows")
+            yield number, cells
+            number, width = reader.line_num + 1, max(width, len(cells))
+    except csv.Error as error:
+        raise InputError(
+            f"cannot be split into cells ({error})",
+            file=source,
+            place=f"row {number}",
+            fix="Look for a quotation mark that is not closed.",
+        ) from error

@@ -1,0 +1,157 @@
+"""Which case, model and region each row of a results table is about."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evenscan.errors import InputError
+from evenscan.tables import vocabulary
+from evenscan.tables.table import Table, Texts, distinct
+from evenscan.text import count, listing, squash
+
+ALL = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One model's results in one region, from some rows of one table."""
+
+    model: str
+    region: str
+    keyed: "KeyedTable"
+    rows: NDArray[np.int64]
+    values: Mapping[str, NDArray[np.float64]]
+    texts: Mapping[str, Texts] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedTable:
+    table: Table
+    model: str  # where no column names one
+    model_is_given: bool
+    cases: Texts
+    id_columns: tuple[str, ...]
+    model_column: str | None
+    region_column: str | None
+
+    @property
+    def other_columns(self) -> list[str]:
+        keys = (*self.id_columns, self.model_column, self.region_column)
+        return [column for column in self.table.columns if column not in keys]
+
+    def parts(self) -> Iterator[tuple[str, str, NDArray[np.int64]]]:
+        """The rows of each model and region."""
+        models, model_names = self._names(self.model_column, self.model)
+        regions, region_names = self._names(self.region_column, ALL)
+        if self.model_is_given and self.model_column:
+            several = len(model_names) > 1
+            model_names = [
+                f"{self.model}/{name}" if several else self.model for name in model_names
+            ]
+        combined = models * len(region_names) + regions
+        order = np.argsort(combined, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(combined[order])) + 1):
+            yield model_names[models[rows[0]]], region_names[regions[rows[0]]], rows
+
+    def _names(self, column: str | None, default: str) -> tuple[NDArray[np.int64], list[str]]:
+        if column is None:
+            return np.zeros(len(self.table), np.int64), [default]
+        names = self.table.ids(column)
+        if (names == "").any():
+            raise self.table.error(names == "", column, "is blank", "Fill it in on every row.")
+        return distinct(names)
+
+
+def find_keys(
+    table: Table, model: str, *, model_is_given: bool, id_column: str | None, taken: Collection[str]
+) -> KeyedTable:
+    """`taken` names the columns that have another role."""
+    if id_column is None:
+        id_columns = _id_columns(table)
+        table.notes.append(f"Case ids: column {' with '.join(map(repr, id_columns))} (--id).")
+    else:
+        joined = [id_column] if table.find(id_column) else id_column.split("+")
+        id_columns = tuple(table.require(name, "--id") for name in joined)
+    table = _rows_with_ids(table, id_columns[0])
+    cases = table.ids(id_columns[0])
+    for column in id_columns[1:]:
+        cases = cases + "_" + table.ids(column)
+
+    busy = {*id_columns, *(table.find(name) for name in taken)}
+    keys = [cases]
+    roles: list[str | None] = []
+    for role, sure, maybe in (
+        ("Models", vocabulary.MODEL, vocabulary.MAYBE_MODEL),
+        ("Regions", vocabulary.REGION, vocabulary.MAYBE_REGION),
+    ):
+        options = table.named(sure) + [c for c in table.named(maybe) if _splits(table, c, keys)]
+        found = next((column for column in options if column not in busy), None)
+        roles.append(found)
+        if found is not None:
+            keys.append(table.texts(found))
+            table.notes.append(f"{role}: column '{found}'.")
+    return KeyedTable(table, model, model_is_given, cases, id_columns, *roles)
+
+
+def _splits(table: Table, column: str, keys: list[Texts]) -> bool:
+    """Whether a column tells apart many rows that the keys so far do not."""
+    frame = pd.DataFrame(dict(enumerate(distinct(key)[0] for key in keys)))
+    before = int(frame.duplicated().sum())
+    if not before:
+        return False
+    after = int(frame.assign(extra=distinct(table.texts(column))[0]).duplicated().sum())
+    return 4 * (before - after) >= len(table) - after and after < before
+
+
+def _id_columns(table: Table) -> tuple[str, ...]:
+    def n_distinct(column: str) -> int:
+        return len(pd.unique(table.columns[column]))
+
+    patients = table.named(vocabulary.PATIENT)
+    scans = sorted(table.named(vocabulary.SCAN), key=n_distinct, reverse=True)
+    ids = [column for column in table.columns if vocabulary.is_identifier(column)]
+    options = (
+        table.named(vocabulary.CASE) + scans + table.named(vocabulary.PLAIN_ID) + patients + ids
+    )
+    if not options:
+        first = next(iter(table.columns))
+        unnamed = squash(first).startswith("unnamed")
+        if not unnamed and (table.is_numeric(first) or 2 * n_distinct(first) <= len(table)):
+            raise InputError(
+                f"has no column that looks like a case id among {listing(table.columns)}",
+                file=table.source,
+                fix="Name it with --id COLUMN.",
+            )
+        return (first,)
+    best = options[0]
+    if patients and best not in patients and n_distinct(best) < n_distinct(patients[0]):
+        return patients[0], best  # scans that are numbered within each patient
+    if best in patients:
+        visits = (c for c in table.named(vocabulary.VISIT) + ids if c not in patients)
+        for visit in visits:
+            pairs = pd.unique(table.texts(best) + "\x1f" + table.texts(visit))
+            if len(pairs) > n_distinct(best) and squash(visit) not in vocabulary.PATIENT:
+                return best, visit
+    return (best,)
+
+
+def _rows_with_ids(table: Table, column: str) -> Table:
+    codes, ids = distinct(table.texts(column))
+    summary = np.array([bool(vocabulary.SUMMARY.fullmatch(text)) for text in ids])[codes]
+    blank = np.array([not text for text in ids])[codes]
+    at_end = np.logical_and.accumulate((blank | summary)[::-1])[::-1]
+    if (blank & ~at_end).any() or at_end.all():
+        raise table.error(
+            blank | at_end.all(), column, "is not a case id", "Fill in the id, or delete the row."
+        )
+    dropped = summary | at_end
+    if not dropped.any():
+        return table
+    table.notes.append(
+        f"{table.source}: {count(int(dropped.sum()), 'row')} with a total or no id left out "
+        f"(row {listing(table.row_numbers[dropped])})."
+    )
+    return table.take(~dropped)

@@ -1,0 +1,87 @@
+"""Opens a table of any format, going by its content and not its name."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evenscan.errors import InputError
+from evenscan.sources import require_path, unreadable
+from evenscan.tables.delimited import find_encoding, read_delimited
+from evenscan.tables.framing import check_size, table_from_columns
+from evenscan.tables.records import read_json
+from evenscan.tables.table import Table, as_texts, cell_text
+from evenscan.tables.workbooks import read_workbook
+
+MAX_BYTES = 2**30
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+
+
+def split_sheet(path: Path) -> tuple[Path, str | None]:
+    """Take PATH#SHEET apart."""
+    named = re.fullmatch(r"(.+\.(?:xls[xmb]?|ods))[#:](.+)", str(path), re.IGNORECASE)
+    return (Path(named[1]), named[2]) if named and not path.exists() else (path, None)
+
+
+def read_table(path: Path) -> Table:
+    path, sheet = split_sheet(path)
+    require_path(path)
+    source = str(path)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                "is too large: the limit for a table is 1 GB",
+                file=path,
+                fix="Remove the columns that the audit does not need.",
+            )
+        data = path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, source, sheet)
+    if data.startswith(b"PAR1"):
+        return _read_parquet(data, source)
+    encoding = find_encoding(data, source)
+    if JSON_START.match(data[:4096].decode(encoding, errors="ignore")):
+        return read_json(data.decode(encoding), source)
+    return read_delimited(data, encoding, source)
+
+
+def table_from_frame(frame: pd.DataFrame, source: str) -> Table:
+    """An index counts as a column if it has a name, or holds text."""
+    index = frame.index
+    if any(index.names) or not (index.nlevels > 1 or pd.api.types.is_numeric_dtype(index)):
+        unseen = [name for name in index.names if name not in frame.columns]
+        if len(unseen) == index.nlevels:
+            frame = frame.reset_index(names=[name or "" for name in unseen], allow_duplicates=True)
+    check_size(*frame.shape, source)
+    header, columns = [], []
+    for name, column in frame.items():
+        header.append(
+            "_".join(filter(None, map(cell_text, name if isinstance(name, tuple) else [name])))
+        )
+        typed = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+        columns.append(column.to_numpy() if typed else as_texts(column.to_numpy(object)))
+    return table_from_columns(header, columns, np.arange(1, len(frame) + 1), source)
+
+
+def _read_parquet(data: bytes, source: str) -> Table:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise InputError(
+            "is Parquet, which needs the `parquet` extra",
+            file=source,
+            fix="Install it: pip install pyarrow.",
+        ) from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(data))
+        check_size(file.metadata.num_rows, file.metadata.num_columns, source)
+        frame = file.read().to_pandas()
+    except (ArrowException, OSError) as error:
+        raise InputError(
+            f"cannot be opened as Parquet ({error})", file=source, fix="Export it again."
+        ) from error
+    return table_from_frame(frame, source)

@@ -1,0 +1,79 @@
+"""What people call their columns, and how they write that a value is missing."""
+
+import re
+
+from evenscan.metrics import known_metric
+from evenscan.text import squash, words
+
+
+def _names(text: str, endings: str = "") -> tuple[str, ...]:
+    return tuple(name + ending for name in text.split() for ending in ("", *endings.split()))
+
+
+# Names are squashed: lower case, with no spaces or punctuation.
+PATIENT = _names("patient subject participant person pat subj", "id ids uid no number code")
+PATIENT += _names("pid mrn")
+CASE = _names("case", "id ids uid name no number")
+SCAN = _names("image img scan exam examination series file sample", "id uid name index path")
+SCAN += _names("studyid studyuid studyinstanceuid seriesinstanceuid dicomid accession")
+SCAN += _names("accessionnumber path")
+PLAIN_ID = _names("id uid identifier")
+VISIT = _names("visit session timepoint study followup date", "id no number date")
+MODEL = _names("model algorithm team", "name id")
+MAYBE_MODEL = _names("method network submission reader radiologist rater", "name id")
+REGION = _names("region organ structure roi", "name id")
+MAYBE_REGION = _names("label class finding target anatomy", "name id")
+METRIC = _names("metric measure", "name")
+VALUE = _names("value score result", "value")
+
+SEX = _names("sex gender patientsex patientgender biologicalsex sexatbirth")
+PLACES = _names("site center centre institution institute hospital dataset cohort", "id name code")
+DEVICES = _names("manufacturer vendor scanner scannermodel")
+CODED = SEX + PLACES + DEVICES + _names("race ethnicity ethnicgroup raceethnicity country")
+USUAL_ATTRIBUTES = CODED + _names(
+    "agegroup menopause menopausalstatus bmi bmigroup breastdensity skintype skintone fitzpatrick "
+    "insurance fieldstrength magneticfieldstrength view viewposition modality"
+)
+
+MISSING = {
+    *("", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null"),
+    *("<na>", "nat", "#n/a", "#na", "\\n", "missing", "unknown", "unk", "not available"),
+    *("not applicable", "not reported", "not recorded", "not known", "not specified", "no data"),
+    *("unavailable", "not stated", "not provided", "#div/0!", "#value!", "#null!", "#num!"),
+}
+SUMMARY = re.compile(
+    r"(?:(?:grand |sub)?totals?|(?:overall )?(?:mean|average|avg)|median|std(?:ev| dev)?|sd|sum"
+    r"|standard deviation|min(?:imum)?|max(?:imum)?|overall|count|summary|mittelwert|summe|gesamt"
+    r"|moyenne)\.?:?(?: ?(?:[(±+/].*|dice|dsc|score|of .*))?",
+    re.IGNORECASE,
+)
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold().strip("[]()").replace("_", " ") in MISSING
+
+
+def is_age(header: str) -> bool:
+    parts = set(words(header))
+    named = "age" in parts or squash(header) in ("patientage", "ageyears")
+    return named and not parts & {"group", "band", "range", "category", "bin"}
+
+
+def is_usual_attribute(header: str) -> bool:
+    derived = {"pred", "predicted", "prediction", "true", "label", "error"} & set(words(header))
+    return (is_age(header) and not derived) or squash(
+        re.sub(r"\(.*\)", "", header)
+    ) in USUAL_ATTRIBUTES
+
+
+def is_identifier(header: str) -> bool:
+    name = squash(header)
+    if name in CODED + MODEL + MAYBE_MODEL + REGION + MAYBE_REGION:
+        return False
+    return name in (*PATIENT, *CASE, *SCAN, *PLAIN_ID, "name") or words(header)[-1:] == ["id"]
+
+
+def is_known_header(text: str) -> bool:
+    return len(text) < 40 and (
+        is_identifier(text) or is_usual_attribute(text) or known_metric(text) is not None
+    )
