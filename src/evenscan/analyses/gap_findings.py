@@ -11,13 +11,8 @@ from evenscan.study.grouping import LESION_SIZE
 from evenscan.tables.keys import ALL
 from evenscan.text import count, listing
 
-REMOVED, WEAKENED, REMAINS, REVEALED, REVERSED = (
-    "removed",
-    "weakened",
-    "remains",
-    "revealed",
-    "reversed",
-)
+REMOVED, WEAKENED, REMAINS = "removed", "weakened", "remains"
+REVEALED, REVERSED, UNKNOWN = "revealed", "reversed", "unknown"
 
 
 def surest_pair(gap: Judged) -> tuple[int, int]:
@@ -40,14 +35,12 @@ def surest_pair(gap: Judged) -> tuple[int, int]:
 
 def change_by_adjustment(crude: Judged, adjusted: Judged) -> str:
     """Judged on one pair of groups, as adjusting can change which groups are compared."""
-    if not (crude.is_estimable and adjusted.is_estimable):
-        return ""
     if not crude.is_significant:
         return REVEALED if adjusted.is_significant else ""
     pair = surest_pair(crude)
     before, after = crude.difference(*pair), adjusted.difference(*pair)
     if isnan(after.estimate):
-        return ""
+        return UNKNOWN
     if adjusted.is_significant and after.low * after.high > 0:
         return REMAINS if after.estimate * before.estimate > 0 else REVERSED
     # Losing significance to a wider interval is not the same as going away.
@@ -64,12 +57,7 @@ def gap_findings(
         change = change_by_adjustment(gap, after) if after else ""
         names = listing(c.name for c in study.covariates)
         if gap.is_significant:
-            ending = ""
-            if after and change:
-                sign = 1 if gap.difference(*surest_pair(gap)).estimate > 0 else -1
-                size, *ends = (sign * value for value in after.difference(*surest_pair(gap)))
-                metric = gap.measure.metric
-                ending = f"; adjusted for {names}, it is {metric.show(size)} ({metric.span(*sorted(ends))})"
+            ending = f"; adjusted for {names}, {_after_adjusting(gap, after)}" if after else ""
             found.append((gap, _finding(gap, "", ending)))
         if after and change in (REVEALED, REVERSED):
             found.append((after, _finding(after, f"Adjusted for {names}, ", "")))
@@ -84,6 +72,15 @@ def gap_findings(
         )
 
     return tuple(finding for _, finding in sorted(found, key=lambda pair: weight(pair[0])))
+
+
+def _after_adjusting(crude: Judged, adjusted: Judged) -> str:
+    pair, metric = surest_pair(crude), crude.measure.metric
+    sign = 1 if crude.difference(*pair).estimate > 0 else -1
+    size, *ends = (sign * value for value in adjusted.difference(*pair))
+    if isnan(size):
+        return "these two cannot be compared"
+    return f"it is {metric.show(size)} ({metric.span(*sorted(ends))})"
 
 
 def _finding(gap: Judged, opening: str, ending: str) -> Finding:

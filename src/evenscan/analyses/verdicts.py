@@ -161,7 +161,8 @@ def caveats(gap: Judged, crude: Judged) -> str:
             for c in worse
         )
         notes.append(
-            f"{listing(shown)} {'looks' if len(worse) == 1 else 'look'} worse than any compared group."
+            f"{listing(shown)} {'looks' if len(worse) == 1 else 'look'} worse than any compared "
+            "group."
         )
     if gap.hinges_on_missing:
         notes.append(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from evenscan.study.inputs import Running, input_hashes, open_table
 from evenscan.study.settings import Settings, make_settings, read_settings
 from evenscan.tables.numbers import PLAIN
 
-TableLike = PathLike | pd.DataFrame
+TableLike: TypeAlias = PathLike | pd.DataFrame
 Names = Sequence[str] | str
 
 
@@ -120,6 +120,7 @@ def _place(table: Any, name: str, frames: dict[str, pd.DataFrame]) -> str:
 
 
 def _settings(results: Any, given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> Settings:
+    named: list[tuple[str | None, Any]]
     if isinstance(results, Mapping):
         named = [(str(name), table) for name, table in results.items()]
     else:

@@ -116,7 +116,7 @@ def _run(tasks: Sequence[Task], jobs: int | None) -> Iterator[CaseResult]:
 
 
 def _labels_by_model(results: Sequence[CaseResult]) -> dict[str, set[int]]:
-    labels = defaultdict(set)
+    labels: dict[str, set[int]] = defaultdict(set)
     for result in results:
         for model, pair in result.pairs.items():
             labels[model] |= pair.labels

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 from pathlib import Path
 
 from evenscan.errors import InputError
@@ -85,10 +85,14 @@ def _match_names(names: Collection[str], cases: Collection[str]) -> dict[str, st
     return best
 
 
+def _shared_start(names: Collection[str]) -> str:
+    columns = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return "".join(letters[0] for letters in columns)
+
+
 def _trimmings(names: Collection[str]) -> list[dict[str, str]]:
     """The names by what is left of them, for each cut of words that they all start or end with."""
-    start = os.path.commonprefix(list(names))
-    end = os.path.commonprefix([name[::-1] for name in names])
+    start, end = _shared_start(names), _shared_start([name[::-1] for name in names])
     # A shared number may be part of an id (site1_007, site2_007), so only words are cut.
     heads = [0, *(m.end() for m in re.finditer(r"[-_. ]", re.split(r"\d", start)[0]))]
     tails = [0, *(m.end() for m in re.finditer(r"[-_. ]", end) if not end[: m.start()].isdigit())]

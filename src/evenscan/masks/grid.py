@@ -33,7 +33,8 @@ class Grid:
     @cached_property
     def extended(self) -> NDArray[np.bool_]:
         """The axes along which surfaces are taken: all three, or the two of a single slice."""
-        return np.arange(3) != (self.shape.index(1) if 1 in self.shape else -1)
+        flat = self.shape.index(1) if 1 in self.shape else None
+        return np.array([axis != flat for axis in range(3)])
 
     def describe(self) -> str:
         shape = "x".join(map(str, self.shape[::-1]))

@@ -38,7 +38,8 @@ def nearest_distances(edges: Integers, target: Rows, shape: Shape, spacing: Floa
     if len(far):
         far = far[np.argsort(far[:, 2] * (shape[1] + 2) + far[:, 1])]
         _separable_transform(far, target, spacing, squared)
-    return np.sqrt(squared, out=squared)
+    np.sqrt(squared, out=squared)
+    return squared
 
 
 @lru_cache(maxsize=256)

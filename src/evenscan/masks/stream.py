@@ -55,7 +55,7 @@ class ByteStream:
         has_input = len(self._pending) >= INPUT_BYTES // 2 or self._refill()
         try:
             piece = self._inflater.decompress(self._pending, size)
-        except zlib_ng.error as error:
+        except zlib_ng.error as error:  # type: ignore[misc]  # its stub is wrong
             raise InputError(f"its gzip data is damaged ({error})", fix=COPY_AGAIN) from error
         self._pending = self._inflater.unconsumed_tail
         if not (piece or has_input or self._inflater.eof):

@@ -60,7 +60,13 @@ class Volume:
         starts = runs.strides(grid.shape) @ (
             runs.coordinates(spans[:, 0], box.shape) + corner[:, None] + 1
         )
-        return Volume(grid, spans + (starts - spans[:, 0])[:, None], values, self.file, warnings)
+        return Volume(
+            grid,
+            spans + (starts.astype(np.int64) - spans[:, 0])[:, None],
+            values,
+            self.file,
+            warnings,
+        )
 
 
 def collect_runs(chunks: Iterable[Planes], shape: Shape, file: object) -> tuple[Integers, Integers]:

@@ -8,10 +8,11 @@ import pandas as pd
 from evenscan.analyses import gap_findings
 from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.record import Record
+from evenscan.analyses.verdicts import NOT_ESTIMABLE, WITHIN
 from evenscan.metrics import Metric
 from evenscan.report import blocks, charts
 from evenscan.report.blocks import Section, describe, with_interval
-from evenscan.report.gap_section import KEY, first_selection, gap_sentence, grid_rows
+from evenscan.report.gap_section import KEY, first_selection, gap_sentence, overview_grid
 from evenscan.text import count, listing
 
 CHANGES = {
@@ -20,6 +21,7 @@ CHANGES = {
     gap_findings.REMAINS: "leaves",
     gap_findings.REVEALED: "reveals",
     gap_findings.REVERSED: "reverses",
+    gap_findings.UNKNOWN: "has too little overlap to judge",
 }
 
 
@@ -41,11 +43,11 @@ def adjusted_section(record: Record) -> Section | None:
     ]
     summary = describe(
         record,
-        gaps.adjusted,
+        gaps.adjusted.merge(gaps.table[KEY].assign(crude_left_out=gaps.table.left_out)),
         cell=lambda row, metric: " → ".join(
             filter(None, (metric.show(g, unit=False) for g in (row.crude_gap, row.gap)))
         ),
-        mark=lambda row, _: f" ({row.change})" if row.change else "",
+        mark=_mark,
         sentence=_sentence,
     )
     crude, adjusted = (
@@ -75,15 +77,15 @@ def adjusted_section(record: Record) -> Section | None:
         "adjusted",
         "Is the gap about the group, or about something else?",
         f"Here every group is given the same mix of {covariates}. Adjusting "
-        f"{listing(done) or 'reveals no gap that the crude comparison missed'}. Each cell gives the "
-        "crude gap, then the adjusted gap and its verdict.",
+        f"{listing(done) or 'reveals no gap that the crude comparison missed'}. Each cell gives "
+        "the crude gap, then the adjusted gap and its verdict.",
         {
             "gaps": summary[[*KEY, "verdict", "cell", "mark", "sentence"]],
             "drawn": drawn[[*KEY, "group", "kind", "estimate", "low", "high", "shown", "axis"]],
             "listed": listed[[*KEY, *headers]],
         },
         [
-            blocks.grid("gaps", grid_rows(gaps.adjusted), "attribute"),
+            overview_grid(gaps.adjusted),
             blocks.sentence("gaps"),
             blocks.chart(
                 "drawn",
@@ -97,6 +99,14 @@ def adjusted_section(record: Record) -> Section | None:
         blocks.metric_labels(record),
         "Adjusting for a consequence of belonging to a group, such as larger lesions through later "
         "diagnosis, hides real harm. Patients meet the crude gap, whatever explains it.",
+    )
+
+
+def _mark(row: Any, _: Metric) -> str:
+    if row.left_out != row.crude_left_out and row.verdict != NOT_ESTIMABLE:
+        return " (fewer groups)"
+    return (
+        f" ({row.change})" if row.change else "*" if row.verdict == WITHIN and row.left_out else ""
     )
 
 

@@ -168,11 +168,13 @@ def curves(x: tuple[str, str], y: tuple[str, str], *, by: str | None, points: bo
 
     if by:
         encoding["color"] = series(SERIES)
-    dashes = {"strokeDash": series(DASHES)} if by and not points else {}
-    layers.append({"mark": {"type": "line", "color": BLUE}, "encoding": encoding | dashes})
+    mark: Spec = {"type": "line", "color": BLUE}
     if points:
-        mark = {"type": "point", "filled": True, "size": 55, "opacity": 1}
-        layers.append({"mark": mark, "encoding": encoding | {"shape": series(SHAPES)}})
+        mark["point"] = {"filled": True, "size": 55}
+        encoding["shape"] = series(SHAPES)
+    elif by:
+        encoding["strokeDash"] = series(DASHES)
+    layers.append({"mark": mark, "encoding": encoding})
     return _chart(layers, 300)
 
 

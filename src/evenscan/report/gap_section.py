@@ -38,7 +38,7 @@ def gap_section(record: Record) -> Section | None:
         "verdict; choose one to see the groups behind it.",
         {"gaps": _gap_rows(record, gaps.table), "groups": group_rows(record, gaps)},
         [
-            blocks.grid("gaps", grid_rows(gaps.table), "attribute"),
+            overview_grid(gaps.table),
             blocks.sentence("gaps"),
             blocks.chart(
                 "groups",
@@ -58,7 +58,7 @@ def gap_section(record: Record) -> Section | None:
         KEY,
         first_selection(record),
         blocks.metric_labels(record),
-        _tolerances(record),
+        _remark(record, gaps.table),
     )
 
 
@@ -66,14 +66,15 @@ def first_selection(record: Record) -> dict[str, str]:
     return {key: str(found.evidence[key]) for found in record.findings[:1] for key in KEY}
 
 
-def grid_rows(table: pd.DataFrame) -> list[str]:
-    """As many of model, region and metric as fit in a short grid. Selectors set the others."""
-    chosen: list[str] = []
+def overview_grid(table: pd.DataFrame) -> blocks.Block:
+    """As much as fits in a short grid. Selectors set the rest."""
+    rows: list[str] = []
     for name in KEY[:3]:
-        n_rows = len(table[[*chosen, name]].drop_duplicates())
-        if table[name].nunique() > 1 and (not chosen or n_rows <= MOST_GRID_ROWS):
-            chosen.append(name)
-    return chosen or ["metric"]
+        n_rows = len(table[[*rows, name]].drop_duplicates())
+        if table[name].nunique() > 1 and (not rows or n_rows <= MOST_GRID_ROWS):
+            rows.append(name)
+    by_region = "region" not in rows and table.region.nunique() > table.attribute.nunique()
+    return blocks.grid("gaps", rows or ["metric"], "region" if by_region else "attribute")
 
 
 def group_rows(record: Record, gaps: Gaps) -> pd.DataFrame:
@@ -121,9 +122,15 @@ def gap_sentence(row: Any, metric: Metric) -> str:
     elif row.verdict == WITHIN:
         meaning = f"It is within the tolerance of {tolerance}."
     elif row.q < FALSE_DISCOVERY_RATE:
-        meaning = f"The groups differ, but whether by more than the tolerance of {tolerance} is not settled."
+        meaning = (
+            f"The groups differ, but whether by more than the tolerance of {tolerance} is not "
+            "settled."
+        )
     else:
-        meaning = f"That is inconclusive, and no sign of fairness: a gap over {tolerance} is not ruled out."
+        meaning = (
+            f"That is inconclusive, and no sign of fairness: a gap over {tolerance} is not ruled "
+            "out."
+        )
     q = "q < 0.001" if row.q < 0.001 else f"q = {row.q:.2g}"
     return (
         f"By {row.attribute}, {metric.label} is worst for {row.worst_group} and best for "
@@ -148,8 +155,9 @@ def tolerance_texts(record: Record) -> list[str]:
     ]
 
 
-def _tolerances(record: Record) -> str:
-    remark = "* Some groups were left out of this gap; choose it to see which."
+def _remark(record: Record, table: pd.DataFrame) -> str:
+    starred = ((table.verdict == WITHIN) & (table.left_out != "")).any()
+    remark = "* Some groups were left out of this gap; choose it to see which." if starred else ""
     if texts := tolerance_texts(record):
         remark += f" Tolerances: {'; '.join(texts)}."
     if any(m.tolerance is not None and is_default_tolerance(m) for m in record.metrics.values()):

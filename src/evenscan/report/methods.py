@@ -9,10 +9,14 @@ from evenscan.text import count, listing
 
 MOST_LISTED = 300
 CONVENTIONS = {
-    "monai": "surfaces were boundary voxels, and HD95 the larger directed 95th percentile, as in MONAI",
+    "monai": (
+        "surfaces were boundary voxels, and HD95 the larger directed 95th percentile, as in MONAI"
+    ),
     "medpy": "surfaces were boundary voxels, and HD95 pooled both directions, as in MedPy",
     "deepmind": "surfaces were weighted by area, as in DeepMind's surface-distance",
-    "mama-mia": "distances were in voxels, and the image edge was not surface, as in the MAMA-MIA challenge",
+    "mama-mia": (
+        "distances were in voxels, and the image edge was not surface, as in the MAMA-MIA challenge"
+    ),
 }
 
 
@@ -40,17 +44,19 @@ def methods_paragraph(record: Record) -> str:
     about, settings = record.about, record.settings
     labels = listing((metric.label for metric in record.metrics.values()), most=30)
     parts = [
-        f"We audited {count(len(about['models']), 'model')} on {count(about['n_cases'], 'case')} of "
-        f"{count(about['n_patients'], 'patient')} with evenscan {about['versions']['evenscan']}, "
-        f"using {labels}."
+        f"We audited {count(len(about['models']), 'model')} on {count(about['n_cases'], 'case')} "
+        f"of {count(about['n_patients'], 'patient')} with evenscan "
+        f"{about['versions']['evenscan']}, using {labels}."
     ]
     if scoring := about["scoring"]:
         unit = "voxels" if scoring.get("convention") == "mama-mia" else "mm"
         parts.append(
-            f"In scoring the masks, {CONVENTIONS.get(scoring.get('convention'), 'a stated convention was used')}; the "
-            f"NSD tolerance was {scoring.get('nsd_tolerance')} {unit}. An empty, missing or unusable "
-            "prediction, or one where the reference was empty, was given no overlap and the image "
-            "diagonal as its distance. Regions that were empty in both masks were not scored."
+            "In scoring the masks, "
+            f"{CONVENTIONS.get(scoring.get('convention'), 'a stated convention was used')}; the "
+            f"NSD tolerance was {scoring.get('nsd_tolerance')} {unit}. An empty, missing or "
+            "unusable prediction, or one where the reference was empty, was given no overlap and "
+            "the image diagonal as its distance. Regions that were empty in both masks were not "
+            "scored."
         )
     if thresholds := about["thresholds"]:
         target = (
@@ -64,13 +70,14 @@ def methods_paragraph(record: Record) -> str:
     if "gaps" in record.results and about["attributes"]:
         parts.append(
             f"Cases were grouped by {listing(about['attributes'], most=30)}, and weighed equally. "
-            f"Groups of fewer than {settings.min_group} patients that count towards the metric, and "
-            "cases with a missing value, were described but not compared. A gap is the largest group "
-            "estimate minus the smallest. Its 95% interval was read from simultaneous bootstrap-t "
-            f"intervals for all pairwise differences ({settings.resamples:,} resamples of whole "
-            f"patients, seed {settings.seed}). P-values came from a studentised permutation test of "
-            "whole patients, stopped early where clearly not significant, and were adjusted over all "
-            "gaps by the Benjamini-Hochberg method (q)."
+            f"Groups of fewer than {settings.min_group} patients that count towards the metric, "
+            "and cases with a missing value, were described but not compared. A gap is the "
+            "largest group estimate minus the smallest. Its 95% interval was read from "
+            "simultaneous bootstrap-t intervals for all pairwise differences "
+            f"({settings.resamples:,} resamples of whole patients, seed {settings.seed}). "
+            "P-values came from a studentised permutation test of whole patients, stopped early "
+            "where clearly not significant, and were adjusted over all gaps by the "
+            "Benjamini-Hochberg method (q)."
         )
         if any(metric.task != "scores" for metric in record.metrics.values()):
             parts.append(
@@ -78,13 +85,13 @@ def methods_paragraph(record: Record) -> str:
             )
         if tolerances := tolerance_texts(record):
             parts.append(
-                f"The tolerance was {'; '.join(tolerances)}. A gap exceeded it if its lower bound was "
-                "above it and q < 0.05, and was within it if its upper bound was not above it, even "
-                "with any missing results scored worst."
+                f"The tolerance was {'; '.join(tolerances)}. A gap exceeded it if its lower bound "
+                "was above it and q < 0.05, and was within it if its upper bound was not above "
+                "it, even with any missing results scored worst."
             )
         if about["covariates"]:
             parts.append(
-                f"Adjusted gaps standardised the groups to the pooled mix of {listing(about['covariates'])} "
-                "by additive regression, with their own q-values."
+                "Adjusted gaps standardised the groups to the pooled mix of "
+                f"{listing(about['covariates'])} by additive regression, with their own q-values."
             )
     return " ".join(parts)

@@ -67,10 +67,13 @@ def without_findings(record: Record) -> str:
     if not n_gaps:
         return "No groups were compared" + (": name an attribute with --by." if counts else ".")
     if counts[WITHIN] == n_gaps:
-        return "No gap stands out from chance, and each is within its tolerance among the groups compared."
+        return (
+            "No gap stands out from chance, and each is within its tolerance among the groups "
+            "compared."
+        )
     return (
-        f"No gap stands out from chance. That does not show fairness: {n_gaps - counts[WITHIN]:,} of "
-        f"{count(n_gaps, 'gap')} could not be shown to be within a tolerance."
+        f"No gap stands out from chance. That does not show fairness: {n_gaps - counts[WITHIN]:,} "
+        f"of {count(n_gaps, 'gap')} could not be shown to be within a tolerance."
     )
 
 
@@ -87,14 +90,16 @@ def cautions(record: Record) -> list[str]:
             found.append(f"{count(n_cases, 'case')} {ending}.")
     if missing := missing_by_model(record):
         found.append(
-            f"Results are missing for {listing((f'{m} ({rate:.1%})' for m, rate in missing.items()), most=3)}."
+            "Results are missing for "
+            f"{listing((f'{m} ({rate:.1%})' for m, rate in missing.items()), most=3)}."
         )
     gaps = record.results.get("gaps")
     if isinstance(gaps, Gaps):
         within = gaps.table[gaps.table.verdict == WITHIN]
         if n_doubtful := int(within.note.str.contains("worse than any compared group").sum()):
             found.append(
-                f"In {count(n_doubtful, 'gap')} within tolerance, a group that was left out looks worse."
+                f"In {count(n_doubtful, 'gap')} within tolerance, a group that was left out looks "
+                "worse."
             )
     return found
 

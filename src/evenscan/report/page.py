@@ -3,8 +3,11 @@
 import base64
 import hashlib
 import json
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -13,6 +16,8 @@ from markupsafe import Markup
 
 from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.record import Record
+from evenscan.errors import OutputError
+from evenscan.output import replacing_file
 from evenscan.report import charts, methods, overview
 from evenscan.report.adjusted_section import adjusted_section
 from evenscan.report.blocks import Section, selected
@@ -31,6 +36,7 @@ SECTIONS = (
     missing_section,
     cohort_section,
 )
+EXPORTS = "window.vegaEmbed = vegaEmbed;"
 SKIPPED_TITLES = {"curves": "ROC and reliability curves", "inequality": "Inequality indices"}
 
 
@@ -93,9 +99,16 @@ def _asset(name: str) -> str:
 
 @cache
 def _vega() -> str:
-    import vl_convert
+    # Bundling takes seconds, so the result is kept where Python keeps this package's bytecode.
+    kept = Path(__file__).parent / "__pycache__" / f"vega-{version('vl-convert-python')}.js"
+    try:
+        bundle = kept.read_text("utf-8")
+    except OSError:
+        import vl_convert
 
-    bundle = vl_convert.javascript_bundle(None).replace("</script", "<\\/script")
+        bundle = vl_convert.javascript_bundle(EXPORTS).replace("</script", "<\\/script")
+        with suppress(OutputError), replacing_file(kept) as draft:
+            draft.write_text(bundle, "utf-8")
     # Its short top-level names would clash with other scripts' outside a function.
     return f"/*\n{_asset('notices.txt')}*/\n(() => {{\n{bundle}\n}})();"
 

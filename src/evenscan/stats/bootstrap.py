@@ -22,10 +22,14 @@ class PatientDraws:
         self.bundle_of = np.arange(n_patients)
         if n_bundles < n_patients:
             self.bundle_of = rng.permutation(n_patients) % n_bundles
-        counts = np.empty((n_resamples, n_bundles), np.uint8)
-        for resample in counts:
-            resample[:] = np.bincount(rng.integers(n_bundles, size=n_bundles), minlength=n_bundles)
-        self.counts = np.ascontiguousarray(counts.T)
+        self.counts = np.empty((n_bundles, n_resamples), np.uint8)
+        step = max(1, BLOCK_WEIGHTS // n_bundles)
+        for start in range(0, n_resamples, step):
+            width = min(step, n_resamples - start)
+            drawn = rng.integers(n_bundles, size=(width, n_bundles))
+            drawn += n_bundles * np.arange(width)[:, None]
+            counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+            self.counts[:, start : start + width] = counts.T
 
     def sums(self, patients: Integers, features: Floats) -> Floats:
         """Each resample's sum of each column of `features`, which has a row for each patient."""
@@ -105,4 +109,4 @@ def upper_quantile(values: Floats, level: float) -> Floats:
     ordered = np.sort(values, axis=0)
     n_defined = np.count_nonzero(~np.isnan(values), axis=0)
     rank = np.minimum(np.ceil(level * (n_defined + 1)).astype(int), n_defined) - 1
-    return np.nan_to_num(ordered[rank, np.arange(values.shape[1])])
+    return np.asarray(np.nan_to_num(ordered[rank, np.arange(values.shape[1])]))

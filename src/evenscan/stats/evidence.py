@@ -44,7 +44,7 @@ class Evidence:
 
     @property
     def share(self) -> Floats:
-        return self.n_cases / self.n_cases.sum()
+        return self.n_cases / float(self.n_cases.sum())
 
     @property
     def correction(self) -> float:

@@ -56,6 +56,11 @@ def inequality(
     low, high = -upper_quantile(-resampled, level), upper_quantile(resampled, level)
     with np.errstate(divide="ignore", invalid="ignore"):
         mirror_low, mirror_high = estimate**2 / high, estimate**2 / np.where(low > 0, low, np.nan)
+    # The worst tenth is a mean on the score's own scale, so it is mirrored on that.
+    mirror_low[-1], mirror_high[-1] = (
+        max(2 * estimate[-1] - high[-1], 0),
+        2 * estimate[-1] - low[-1],
+    )
     low, high = np.fmin(low, mirror_low), np.fmax(high, mirror_high)
     # Equal values resample to themselves, which says nothing of the cases not seen.
     known = np.isfinite(estimate) & (values[0] < values[-1])
@@ -69,7 +74,7 @@ def inequality(
 def lorenz_curve(values: Floats, shares: Floats) -> Floats:
     """The share of the total that the lowest `shares` of the cases hold."""
     held = np.concatenate([[0], np.sort(values).cumsum()])
-    return np.interp(shares, np.linspace(0, 1, len(held)), held / (held[-1] or np.nan))
+    return np.asarray(np.interp(shares, np.linspace(0, 1, len(held)), held / (held[-1] or np.nan)))
 
 
 @kernel

@@ -26,12 +26,12 @@ def sensible_edges(values: Floats, n_bins: int) -> list[float]:
         if (np.abs(share_up_to(edges) - share_up_to(quantiles)) <= 0.4 / n_bins).all():
             break
     inside = edges[(edges >= ordered[0]) & (edges < ordered[-1])]
-    return np.unique(inside if inside.size else ordered[ordered < ordered[-1]][-1:]).tolist()
+    return sorted(set(map(float, inside if inside.size else ordered[ordered < ordered[-1]][-1:])))
 
 
 def tertile_edges(values: Floats) -> list[float]:
     edges = np.unique(np.quantile(values, [1 / 3, 2 / 3]))
-    return edges[edges < values.max()].tolist()
+    return [float(edge) for edge in edges if edge < values.max()]
 
 
 def assign(values: Floats, edges: Sequence[float]) -> Integers:

@@ -24,8 +24,8 @@ def parse_metrics(settings: Sequence[str]) -> dict[str, Metric]:
             name = name or setting
             raise InputError(
                 f"there is no metric '{setting}'",
-                fix=f"{suggest(name, METRICS, most=30)} Declare one of your own with its direction: "
-                f"--metric {name}:higher or --metric {name}:lower.",
+                fix=f"{suggest(name, METRICS, most=30)} Declare one of your own with its "
+                f"direction: --metric {name}:higher or --metric {name}:lower.",
             )
         metrics[metric.name] = metric
     return metrics

@@ -84,7 +84,8 @@ class Cohort:
                     np.array([True]),
                     column,
                     f"conflicts with '{cell_text(values[case])}' for the same case {self.ids[case]}"
-                    f" on row {origin[1, case]}{'' if earlier == cells.source else f' of {earlier}'}",
+                    " on row "
+                    f"{origin[1, case]}{'' if earlier == cells.source else f' of {earlier}'}",
                     "Correct or delete one of the rows, or use an id that tells them apart.",
                 )
         return values
@@ -199,13 +200,14 @@ def find_patients(cohort: Cohort, given: str | None) -> tuple[Integers, Texts, s
     for other, (theirs, _) in others:
         if not np.array_equal(patients, theirs):
             raise InputError(
-                f"'{column}' and '{other}' could both name the patient, and group the cases differently",
+                f"'{column}' and '{other}' could both name the patient, and group the cases "
+                "differently",
                 file=cohort.holding(column)[0][0].table.source,
                 fix="Say which with --patient COLUMN.",
             )
     if given is None:
         cohort.notes.append(f"Patients: column '{column}' (--patient).")
-    if n_unknown := np.count_nonzero(ids == ""):
+    if n_unknown := int(np.count_nonzero(ids == "")):
         cohort.notes.append(
             f"{count(n_unknown, 'case')} with no patient id: each is its own patient."
         )

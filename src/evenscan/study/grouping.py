@@ -96,7 +96,8 @@ class Grouper:
                 edges = bins.sensible_edges(known, self._n_bins)
                 if flag == "--by":
                     self._note(
-                        f"{name}: bins with the upper edges {listing(map(bins.edge_text, edges))} (--by {name}:EDGES)."
+                        f"{name}: bins with the upper edges {listing(map(bins.edge_text, edges))} "
+                        f"(--by {name}:EDGES)."
                     )
             if vocabulary.is_age(name) and known.size and (known.min() < 0 or known.max() > 120):
                 self._note(
@@ -168,7 +169,7 @@ def _is_quantity(cells: Sequence[tuple[Table, str]]) -> bool:
         return False
     parsed = [table.parse(own) for table, own in cells]
     numbers = np.concatenate([values[~np.isnan(values)] for values, _ in parsed])
-    n_texts = sum(np.count_nonzero(invalid) for _, invalid in parsed)
+    n_texts = sum(int(invalid.sum()) for _, invalid in parsed)
     return len(numbers) > n_texts and len(np.unique(numbers)) > MOST_LEVELS
 
 
@@ -192,7 +193,8 @@ def _crossed(first: Attribute, second: Attribute) -> Attribute:
         pairs, codes = np.unique((a.codes * len(b.names) + b.codes)[known], return_inverse=True)
         if len(pairs) > MOST_GROUPS:
             raise InputError(
-                f"{first.name}+{second.name} has {len(pairs):,} groups, and --by takes {MOST_GROUPS}",
+                f"{first.name}+{second.name} has {len(pairs):,} groups, and --by takes "
+                f"{MOST_GROUPS}",
                 fix="Use coarser columns.",
             )
         combined = np.full(len(known), -1)

@@ -16,6 +16,7 @@ from evenscan.stats.estimators import Estimator, Sample
 from evenscan.stats.evidence import Outcome
 from evenscan.study.measures import Counted, Measure
 from evenscan.study.series import Series
+from evenscan.tables.table import Texts
 from evenscan.text import count, listing
 
 CALIBRATION_BINS = 10
@@ -132,9 +133,10 @@ def decide(
             one.values["decision"] = np.where(np.isnan(scores), np.nan, scores >= value)
             used[one.model, one.region] = value
     if used and threshold.target:
+        each = (f"{value:.4g} ({model}, {region})" for (model, region), value in used.items())
         notes.append(
             f"Thresholds for a {threshold.target} of {threshold.value:g} over all groups: "
-            f"{listing(f'{value:.4g} ({model}, {region})' for (model, region), value in used.items())}."
+            f"{listing(each)}."
         )
     elif used:
         notes.append(
@@ -147,7 +149,7 @@ def prediction_measures(
     series: Sequence[Series],
     metrics: Sequence[Metric],
     patients: Integers,
-    ids: Sequence[str],
+    ids: Texts,
     notes: list[str],
 ) -> Iterator[Measure]:
     for region in dict.fromkeys(one.region for one in series):
@@ -174,7 +176,7 @@ def prediction_measures(
                 )
 
 
-def _shared_truth(series: Sequence[Series], ids: Sequence[str]) -> Floats:
+def _shared_truth(series: Sequence[Series], ids: Texts) -> Floats:
     truth = np.full(len(ids), np.nan)
     for one in series:
         theirs, so_far = one.values["truth"], truth[one.cases]

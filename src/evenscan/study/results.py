@@ -92,7 +92,8 @@ def read_results(
             columns = unnamed_score_columns(keyed, hints)
         if not (columns or targets):
             raise InputError(
-                f"has no known metric, and no truth and prediction, among {listing(keyed.table.columns, most=12)}",
+                "has no known metric, and no truth and prediction, among "
+                f"{listing(keyed.table.columns, most=12)}",
                 file=keyed.table.source,
                 fix="Say what it holds: --metric dice for a column of Dice a region or model, "
                 "--metric COLUMN:higher for your own, or --truth and --prediction.",
@@ -109,7 +110,8 @@ def read_results(
             )
             if available.setdefault(metric.name, metric).unit != metric.unit:
                 raise InputError(
-                    f"has {metric.label} in {metric.unit}, and other results have it in {available[metric.name].unit}",
+                    f"has {metric.label} in {metric.unit}, and other results have it in "
+                    f"{available[metric.name].unit}",
                     file=keyed.table.source,
                     fix="Audit them separately.",
                 )

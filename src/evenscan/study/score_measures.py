@@ -24,7 +24,7 @@ def score_measures(
     for one in series:
         by_region[one.region].append(one)
     all_blank = _blank_throughout(series) if len({s.model for s in series}) == 1 else None
-    measures = []
+    measures: list[Measure] = []
     for metric in metrics:
         n_misses = 0
         for own in by_region.values():
@@ -60,11 +60,11 @@ def score_measures(
 
 def _no_overlap(series: Series) -> Booleans:
     overlap = series.values.get("dice", series.values.get("iou", np.ones(len(series.cases))))
-    return overlap == 0
+    return np.asarray(overlap == 0)
 
 
 def _zero_for_miss(series: Series, metric: Metric) -> int:
-    return np.count_nonzero(_no_overlap(series) & (series.values.get(metric.name, np.nan) == 0))
+    return int(np.sum(_no_overlap(series) & (series.values.get(metric.name, np.nan) == 0)))
 
 
 def _worst_value(series: Sequence[Series], metric: Metric) -> float:
@@ -83,7 +83,7 @@ def _fill_misses(series: Series, metric: Metric, worst: float) -> int:
         failed |= _no_overlap(series)
     misses = np.isinf(values) | (np.isnan(values) & failed)
     values[misses] = worst
-    return 0 if np.isnan(worst) else np.count_nonzero(misses)
+    return 0 if np.isnan(worst) else int(misses.sum())
 
 
 def _blank_throughout(series: Sequence[Series]) -> Integers:

@@ -49,8 +49,8 @@ def name_groups(column: str, counts: Mapping[str, int], notes: list[str]) -> dic
         if len(spellings) > 1:
             notes.append(f"{column}: merged {listing(map(repr, sorted(spellings)))} as '{name}'.")
     notes += [
-        f"{column}: '{first}' ({sizes[first]:,}) and '{second}' ({sizes[second]:,}) look alike, and "
-        "were kept apart; [values] in study.toml can merge them."
+        f"{column}: '{first}' ({sizes[first]:,}) and '{second}' ({sizes[second]:,}) look alike, "
+        "and were kept apart; [values] in study.toml can merge them."
         for first, second in combinations(sorted(sizes)[:MOST_TO_COMPARE], 2)
         if _look_alike(first, second)
     ][:8]

@@ -56,7 +56,7 @@ def table_from_frame(frame: pd.DataFrame, source: str) -> Table:
         unseen = [name for name in index.names if name not in frame.columns]
         if len(unseen) == index.nlevels:
             frame = frame.reset_index(names=[name or "" for name in unseen], allow_duplicates=True)
-    check_size(*frame.shape, source)
+    check_size(len(frame), len(frame.columns), source)
     header, columns = [], []
     for name, column in frame.items():
         header.append(

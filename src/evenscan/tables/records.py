@@ -84,7 +84,7 @@ def _nnunet(cases: list[tuple[str, Record]]) -> list[Record]:
 
 
 def _flatten(record: Record, prefix: str = "") -> Record:
-    flat = {}
+    flat: Record = {}
     for name, value in record.items():
         if isinstance(value, dict):
             container = name.casefold() in ("metrics", "scores", "results")

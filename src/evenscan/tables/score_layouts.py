@@ -125,11 +125,11 @@ def read_scores(keyed: KeyedTable, columns: list[ScoreColumn]) -> Iterator[Block
     )
 
     texts = _statuses(table)
-    volumes = {name: table.numbers(name) for name in table.named(["referenceml"])}
+    volumes = [table.numbers(name) for name in table.named(["referenceml"])]
     for column, model, region, rows in cells:
         found = values[column.name][rows] / (100 if (model, column.metric.label) in percent else 1)
         _check_range(table, column, rows, found)
-        extra = {"reference_ml": volume[rows] for volume in volumes.values()}
+        extra = {"reference_ml": volumes[0][rows]} if volumes else {}
         own_texts = {name: text[rows] for name, text in texts.items()}
         yield Block(model, region, keyed, rows, {column.metric.name: found, **extra}, own_texts)
 
@@ -179,7 +179,7 @@ def _assign(
 def _own_rows(table: Table, column: ScoreColumn, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     if column.rows_of is None:
         return rows
-    return rows[table.texts(column.rows_of[0])[rows] == column.rows_of[1]]
+    return rows.compress(table.texts(column.rows_of[0])[rows] == column.rows_of[1])
 
 
 def _in_percent(values: NDArray[np.float64]) -> bool:
@@ -209,7 +209,6 @@ def _check_range(
 def _statuses(table: Table) -> dict[str, Texts]:
     for column in table.named(["status"]):
         if set(distinct(table.texts(column))[1]) <= STATUSES:
-            return {"status": table.texts(column)} | {
-                "reason": table.texts(name) for name in table.named(["reason"])
-            }
+            reasons = [("reason", table.texts(name)) for name in table.named(["reason"])]
+            return dict([("status", table.texts(column)), *reasons])
     return {}

@@ -3,6 +3,8 @@
   "use strict";
 
   const WIDEST_CHART = 760;
+  const WORDY_COLUMNS = 5; // a wider grid shows each verdict as its sign alone
+  const ERRORS_ONLY = 1; // Vega warns of a chart whose estimates are all blank
 
   function element(tag, properties = {}, ...children) {
     const node = Object.assign(document.createElement(tag), properties);
@@ -51,8 +53,9 @@
         lines.set(key, [...(lines.get(key) ?? []), row]);
       }
       const button = (row) => {
-        const verdict = element("span", { className: "verdict" }, (row.verdict || "no verdict") + row.mark);
-        const node = element("button", { type: "button" }, element("span", {}, row.cell), verdict);
+        const word = element("span", { className: "word" }, row.verdict || "no verdict");
+        const verdict = element("span", { className: "verdict" }, word, row.mark);
+        const node = element("button", { type: "button", title: word.textContent }, element("span", {}, row.cell), verdict);
         node.dataset.verdict = row.verdict;
         node.setAttribute("aria-pressed", section.selectors.every((name) => row[name] === section.selection[name]));
         node.onclick = () => section.select(row, '[aria-pressed="true"]');
@@ -69,7 +72,7 @@
         ];
       });
       const titles = [...block.rows.map((name) => name[0].toUpperCase() + name.slice(1)), ...columns];
-      return tableOf("grid", titles.map((title) => element("th", { scope: "col" }, title)), body);
+      return tableOf(columns.length > WORDY_COLUMNS ? "grid compact" : "grid", titles.map((title) => element("th", { scope: "col" }, title)), body);
     },
 
     chart(block, rows) {
@@ -77,12 +80,12 @@
       const fill = (_, value) => (typeof value === "string" && value[0] === "$" ? rows[0][value.slice(1)] : value);
       const spec = JSON.parse(JSON.stringify(block.spec), fill);
       spec.data = { values: rows.map((row) => ({ ...row })) };
-      spec.autosize = { type: "fit-x", contains: "padding" };
+      const patch = (compiled) => ({ ...compiled, autosize: { type: "fit-x", contains: "padding" } });
       // The width is known once the figure is in the page.
       queueMicrotask(() => {
         spec.width = Math.min(holder.clientWidth || WIDEST_CHART, WIDEST_CHART);
         spec.config.axisY = { labelLimit: spec.width * 0.45 };
-        vegaEmbed(holder, spec, { actions: false, renderer: "svg", ast: true, logLevel: vega.Error });
+        vegaEmbed(holder, spec, { actions: false, renderer: "svg", ast: true, patch, logLevel: ERRORS_ONLY });
       });
       return element("figure", {}, holder, element("figcaption", {}, block.caption));
     },
