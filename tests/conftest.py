@@ -1,0 +1,78 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.common import SHARED
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    if os.environ.get("EVENSCAN_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (SHARED / "data").is_dir():
+        unavailable(f"The real data is not in {SHARED}; EVENSCAN_SHARED names another folder.")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def expected(data):
+    return data.parent / "expected"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    if not (path := next(filter(None, found), None)):
+        unavailable("Chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's audit, and its folder."""
+    import evenscan
+
+    folder = tmp_path_factory.mktemp("demo")
+    return evenscan.demo(folder), folder
+
+
+@pytest.fixture(scope="session")
+def picai(data, tmp_path_factory):
+    """The output folder of the command on the picai masks."""
+    from evenscan.cli import main
+
+    folder, source = tmp_path_factory.mktemp("picai"), data / "picai"
+    arguments = [source / "ai_bosma22a", "--reference", source / "expert", "--out", folder]
+    arguments += ["--cases", source / "marksheet.csv", "--by", "center", "--by", "patient_age"]
+    assert main(["audit", *map(str, arguments)]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def touchstone(data):
+    import evenscan
+
+    files = sorted(data.glob("touchstone/results/*/dsc.csv"))
+    cases = data / "touchstone/metaTotalSeg.csv"
+    return evenscan.audit(files, cases=cases, by=["gender", "age", "institute"])
+
+
+@pytest.fixture(scope="session")
+def chest_xray(data):
+    import evenscan
+
+    file = data / "chest-xray/chexnet_test_with_demographics.csv"
+    return evenscan.audit(file, by=["sex", "age", "view"])

@@ -1,0 +1,132 @@
+import csv
+import json
+from importlib.resources import files
+from xml.etree import ElementTree
+
+import jsonschema
+import numpy as np
+import pytest
+
+from evenscan.report.page import build_sections
+from tests.helpers import classified, cohort, quick_audit
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a report, and checks at the end that it asked for nothing and complained of nothing."""
+    page, problems = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
+    page.on(
+        "request", lambda request: request.url.startswith("file:") or problems.append(request.url)
+    )
+
+    def open_report(path):
+        page.goto(path.as_uri())
+        wait_for_charts(page)
+        return page
+
+    yield open_report
+    page.close()
+    assert problems == []
+
+
+def wait_for_charts(page):
+    figures = page.locator("figure").all()
+    assert figures
+    for figure in figures:
+        figure.locator("svg .role-mark > *").first.wait_for(state="attached")
+
+
+@pytest.fixture(scope="module")
+def everything():
+    """An audit with every section."""
+    frame = classified()
+    return quick_audit({"a": frame, "b": frame[5:]}, adjust_for="age", only=None)
+
+
+def test_the_picai_gap_is_on_the_first_screen(opened, picai):
+    page = opened(picai / "report.html")
+    finding = page.locator(".findings li").first
+    assert all(
+        part in finding.inner_text()
+        for part in ("exceeds", "PCNN", "0.586", "0.131", "109 patients")
+    )
+    last = page.locator(".findings li").last.bounding_box()
+    assert last["y"] + last["height"] < 800
+    assert "evenscan's default" in page.locator("#gaps").inner_text()
+
+
+def test_the_grid_the_selectors_and_the_findings_change_what_is_shown(opened, demo):
+    page = opened(demo[1] / "report.html")
+    page.locator(".findings a").nth(1).click()
+    assert "worst for over 70" in page.locator("#gaps .sentence").inner_text()
+    page.select_option("#gaps select[name=attribute]", "sex")
+    page.locator("#gaps figure", has_text="female (n = ").wait_for()
+    page.locator("#gaps .grid button").first.click()
+    assert page.input_value("#gaps select[name=model]") == "alder"
+
+
+def test_every_section_draws_and_fits_a_phone(opened, everything, tmp_path):
+    page = opened(everything.save(tmp_path))
+    assert page.locator("section").count() == 10
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.reload()
+    wait_for_charts(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_large_audit_stays_short(opened, touchstone, tmp_path):
+    page = opened(touchstone.save(tmp_path))
+    assert page.locator(".findings li").count() <= 5
+    assert page.locator("figure").count() <= 5
+    assert page.locator("#gaps .grid button").count() == 19 * 9
+
+
+def test_it_renders_in_a_notebook_frame(browser, everything):
+    page = browser.new_page()
+    page.set_content(everything._repr_html_())
+    frame = page.frame_locator("iframe")
+    frame.locator("#gaps figure svg").first.wait_for()
+    assert "2 models" in frame.locator(".scope").inner_text()
+    page.close()
+
+
+def test_users_text_stays_text(opened, tmp_path):
+    names = [
+        "</script><img src=x onerror=alert(1)>",
+        "=cmd|' /C calc'!A0",
+        '{{ 7*7 }} $axis \\"',
+        "__proto__",
+    ]
+    frame = (
+        cohort(200, gap=0.2)
+        .assign(**{"<b>.[x]": np.resize(names, 200)})
+        .rename(columns={"dice": "<i>'$q"})
+    )
+    found = quick_audit(
+        {names[0]: frame}, by="<b>.[x]", metrics="<i>'$q:higher", title=names[0], only=None
+    )
+    page = opened(found.save(tmp_path))
+    assert page.locator("img, i, .scope b").count() == 0
+    assert page.locator("h1").inner_text() == names[0]
+    for name in names:
+        assert name in page.locator("#gaps table").last.inner_text()
+    assert "__proto__ (n = 50)" in page.locator("#gaps figure").first.text_content()
+    figure = ElementTree.parse(tmp_path / "figures/groups-1.svg")
+    assert "__proto__" in "".join(figure.getroot().itertext())
+    for path in tmp_path.rglob("*.csv"):
+        with path.open(newline="") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+
+
+def test_charts_follow_the_vega_lite_schema(everything):
+    schema = json.loads((files("altair.vegalite.v6.schema") / "vega-lite-schema.json").read_text())
+    validator = jsonschema.Draft7Validator(schema)
+    specs = [
+        b["spec"] for section in build_sections(everything) for b in section.blocks if "spec" in b
+    ]
+    assert len(specs) == 8
+    for spec in specs:
+        validator.validate(json.loads(json.dumps(spec)))
