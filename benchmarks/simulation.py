@@ -62,8 +62,8 @@ def _judge(trial, rng):
     draws = PatientDraws(outcome.sample.patients.max() + 1, n_resamples=500, rng=rng)
     groups = [resample(group, draws) for group in evidence.values()]
     differences = pairwise_differences(groups, draws)
-    _, low, high = differences.gap()
     p, _ = against_chance(groups, differences, n_resamples=999, rng=rng)
+    _, low, high = differences.gap(p)
     exact = outcome.estimator.is_rate and trial.site is None
     intervals = [rate_interval(g.evidence) if exact else studentised_interval(g) for g in groups]
     covered = [
@@ -123,7 +123,7 @@ def adjusted_trials(pool, sizes, *, gap=0.0, clustered=False):
         shift = -gap * (np.arange(len(sizes)) == len(sizes) - 1)
         values = _draw(pool, rng, patients) + site_effect[site] + shift[groups]
         truth = pool.mean() + site_effect[site].mean() + shift
-        return Trial(Outcome(estimators.MEAN, Sample(values, patients), 1), groups, truth, site)
+        return Trial(Outcome(estimators.MEAN, Sample(values, patients)), groups, truth, site)
 
     return make
 

@@ -35,6 +35,11 @@ class Metric:
         return (self.low, self.high) == (0, 1)
 
     @property
+    def worst(self) -> float:
+        """The bad end of the range, which is infinite if there is none."""
+        return {"higher": self.low, "lower": self.high, "zero": math.inf}[self.better]
+
+    @property
     def is_distance(self) -> bool:
         return self.unit in ("mm", "voxels")
 
@@ -118,7 +123,7 @@ _BY_SPELLING = {
     for spelling in (metric.name, *metric.aliases)
 }
 _FILLER = {"score", "scores", "coefficient", "coeff", "coef", "index", "metric", "value"}
-_UNITS = {"mm", "percent", "pct", "voxels", "voxel", "vox", "px", "pixels"}
+_UNITS = {"mm", "cm", "percent", "pct", "voxels", "voxel", "vox", "px", "pixels"}
 
 
 def known_metric(name: str) -> Metric | None:

@@ -1,5 +1,6 @@
 """Writing that either completes or changes nothing, and spares files that are not ours."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -15,7 +16,7 @@ MANIFEST = ".evenscan.json"
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
     """Refuse unless each of `names` is free, or is a file that evenscan wrote there."""
-    ours = _files_written(folder)
+    ours = files_written(folder)
     for name in names:
         target = folder / name
         _check_parents(target)
@@ -57,14 +58,31 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         yield draft
         names = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
         check_folder(folder, names)
-        (draft / MANIFEST).write_text(json.dumps({"format_version": 1, "files": names}), "utf-8")
-        earlier = [
-            name for name in [*_files_written(folder), MANIFEST] if (folder / name).is_file()
-        ]
+        settings = {name: _digest(draft / name) for name in names if name.endswith(".toml")}
+        rescued = _rescue_edited(folder, draft)
+        manifest = {"format_version": 1, "files": names, "sha256": settings}
+        (draft / MANIFEST).write_text(json.dumps(manifest), "utf-8")
+        earlier = [name for name in [*files_written(folder), MANIFEST] if (folder / name).is_file()]
         _move_all(
             [(folder / name, workspace / "old" / name) for name in earlier]
-            + [(draft / name, folder / name) for name in [MANIFEST, *names]]
+            + [(draft / name, folder / name) for name in [MANIFEST, *names, *rescued]]
         )
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _rescue_edited(folder: Path, draft: Path) -> list[str]:
+    """Users are invited to edit the settings, so an edited file stays, under a name of its own."""
+    rescued = []
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        written = json.loads((folder / MANIFEST).read_text("utf-8"))["sha256"]
+        for path in folder.glob("*.toml"):
+            if path.name in written and written[path.name] != (digest := _digest(path)):
+                rescued.append(f"{path.stem}-edited-{digest[:8]}.toml")
+                shutil.copyfile(path, draft / rescued[-1])
+    return rescued
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -116,7 +134,7 @@ def _check_parents(target: Path) -> None:
         raise OutputError("is not writable", file=parent, fix="Choose another --out.")
 
 
-def _files_written(folder: Path) -> set[str]:
+def files_written(folder: Path) -> set[str]:
     try:
         names = json.loads((folder / MANIFEST).read_text("utf-8"))["files"]
         paths = [PurePosixPath(name) for name in names]

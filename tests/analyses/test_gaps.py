@@ -173,3 +173,54 @@ def test_a_bent_numeric_covariate_is_adjusted_away():
     )
     assert gap.crude_gap > 0.08
     assert gap.gap < 0.01
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [
+        {"dice": 0, "hd95": np.inf},
+        {"dice": 0, "hd95": 0},
+        {"dice": np.nan, "hd95": np.inf},
+        {"dice": np.nan, "hd95": np.nan, "status": "error"},
+    ],
+)
+def test_no_way_of_writing_a_failure_leaves_a_within(failed):
+    frame = cohort(400).assign(hd95=np.linspace(2, 3, 400), status="scored")
+    assert set(quick_audit(frame).gaps.table.verdict) == {"within"}
+    frame.loc[range(0, 200, 2), list(failed)] = list(failed.values())
+    assert "within" not in set(quick_audit(frame).gaps.table.verdict)
+
+
+def test_cases_that_no_model_scored_are_named_beside_a_within():
+    frame = cohort(400)
+    found = quick_audit(frame[["case", "dice"]][100:], cases=frame)
+    assert "100 cases in the tables with no result" in repr(found)
+
+
+def test_a_sample_too_small_to_show_rare_failures_is_not_within():
+    assert one(quick_audit(cohort(30, spread=0.005)).gaps.table).verdict == "inconclusive"
+    perfect = classified(1040).assign(label=1, prob=0.9, sex=["F"] * 40 + ["M"] * 1000)
+    assert one(quick_audit(perfect, metrics="sensitivity").gaps.table).high == pytest.approx(
+        1 - 0.05 ** (1 / 40)
+    )
+
+
+def test_a_left_out_group_is_named_beside_equalised_odds():
+    frame = classified(600)
+    frame.loc[:5, ["sex", "label", "prob"]] = "X", 1, 0.1
+    assert quick_audit(frame).gaps.parity.note.str.contains(r"X \(0.000, 6 patients\)").all()
+
+
+def test_prevalence_is_not_blamed_on_the_model_and_can_be_adjusted_away():
+    rng, frame = np.random.default_rng(0), cohort(6000).drop(columns="dice")
+    site = rng.random(6000) < np.where(frame.sex == "F", 0.8, 0.2)
+    label = rng.random(6000) < np.where(site, 0.1, 0.4)
+    frame = frame.assign(
+        site=site, label=label, prob=1 / (1 + np.exp(1 - 1.5 * label + rng.normal(size=6000)))
+    )
+    found = quick_audit(frame, metrics=["ppv", "average_precision"], adjust_for="site")
+    assert ["follows prevalence" in str(f) and "worse" not in str(f) for f in found.findings] == [
+        True,
+        True,
+    ]
+    assert list(found.gaps.adjusted.change) == ["removed", "removed"]

@@ -47,7 +47,16 @@ def test_mama_mia_workbook_and_csv(data):
         pd.testing.assert_frame_equal(table, text.tables[name])
     pair = {"metric": "dice", "group": "african american", "other": "caucasian"}
     assert round(one(book.gaps.pairs, **pair).difference, 3) == -0.004
-    assert round(one(book.gaps.adjusted_pairs, **pair).difference, 3) == 0.028
+    # By direct standardisation. Shared slopes alone would give 0.028.
+    frame = pd.read_csv(folder / "nnunet_cv_per_case.csv").merge(
+        pd.read_csv(folder / "clinical_and_imaging_info.csv")
+    )
+    frame = frame[frame.ethnicity.isin(["african american", "asian", "caucasian", "multiple race"])]
+    means = frame.pivot_table("dice", "ethnicity", "dataset") @ frame.dataset.value_counts(
+        normalize=True
+    )
+    wanted = means[pair["group"]] - means[pair["other"]]
+    assert one(book.gaps.adjusted_pairs, **pair).difference == pytest.approx(wanted, abs=5e-4)
     gap = one(book.gaps.table, metric="dice", attribute="dataset")
     assert (gap.worst_group, gap.best_group, gap.verdict) == ("DUKE", "ISPY2", "exceeds")
     assert round(one(book.gaps.groups, metric="dice", group="DUKE").estimate, 3) == 0.655

@@ -146,3 +146,26 @@ def test_no_module_shares_a_public_name():
     assert "bootstrap" in modules
     assert modules.isdisjoint(evenscan.__all__)
     assert all(getattr(evenscan, name) for name in evenscan.__all__)
+
+
+def test_a_run_into_its_own_folder_keeps_its_inputs_and_the_users_edits(tmp_path):
+    quick_audit(cohort(), out=tmp_path)
+    before = tables(tmp_path)
+    with (tmp_path / "study.toml").open("a") as file:
+        file.write("# my remark\n")
+    for _ in range(2):
+        evenscan.audit(tmp_path / "study.toml", out=tmp_path)
+    assert tables(tmp_path) == before
+    assert [path.read_text()[-12:] for path in tmp_path.glob("study-edited-*")] == ["# my remark\n"]
+    with pytest.raises(OutputError, match="is an input"):
+        quick_audit(tmp_path / "tables/scores.csv", by=None, out=tmp_path)
+
+
+def test_reference_masks_give_a_table_its_lesion_sizes(demo):
+    audit, folder = demo
+    scores = audit.scores.query("model == 'alder' and region == 'tumour'")[["case", "dice"]]
+    found = quick_audit(scores, reference=folder / "data/reference", by="lesion_size")
+    wanted = audit.gaps.groups.query("model == 'alder' and region == 'tumour' and metric == 'dice'")
+    assert list(found.gaps.groups.estimate) == list(
+        wanted.estimate[wanted.attribute == "lesion_size"]
+    )

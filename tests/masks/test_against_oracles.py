@@ -73,7 +73,7 @@ def brute_force(first, second, spacing, convention):
         "precision": shared / second.sum(),
         "recall": shared / first.sum(),
         "hd": pooled.max(),
-        "hd95": hd95,
+        "hd95": float(hd95),
         "assd": assd,
         "nsd": np.average(pooled <= 2 + 1e-9, weights=np.concatenate(areas)),
         "reference_ml": first.sum() * np.prod(spacing) / 1000,

@@ -82,13 +82,12 @@ def test_calibration_error_is_unbiased_at_any_size_with_repeated_cases(rng, n_pa
     assert np.mean(found) == pytest.approx(shift**2, abs=3 * stats.sem(found))
 
 
-def test_variances_are_the_cluster_robust_ones(rng):
+def test_variances_are_the_jackknifes_and_allow_for_pairing(rng):
     patients = rng.integers(80, size=400)
     values = rng.normal(size=80)[patients] + rng.normal(size=400)
-    fit = sm.OLS(values, np.ones(400)).fit(cov_type="cluster", cov_kwds={"groups": patients})
-    assert means(values, np.zeros(400, int), patients)[0].sample_variance == pytest.approx(
-        fit.bse**2
-    )
+    shifts = np.array([values[patients != p].mean() - values.mean() for p in np.unique(patients)])
+    wanted = (len(shifts) - 1) * (shifts**2).mean()
+    assert means(values, np.zeros(400, int), patients)[0].sample_variance == pytest.approx(wanted)
 
     groups = rng.integers(2, size=400)
     fit = sm.OLS(values, sm.add_constant(groups)).fit(
@@ -164,20 +163,34 @@ def test_the_interval_of_a_rate_is_clopper_pearsons(events):
     )
 
 
-def test_adjusting_a_mean_is_the_analysis_of_covariance(rng):
-    groups = rng.integers(3, size=600)
-    terms = rng.normal(size=(600, 2)) + groups[:, None]
-    values = terms @ [0.5, -0.2] + 0.3 * (groups == 1) + rng.normal(size=600) * (1 + groups)
-    outcome = Outcome(estimators.MEAN, Sample(values, np.arange(600)))
+def standardised(values, groups, terms):
+    outcome = Outcome(estimators.MEAN, Sample(values, np.arange(len(values))))
     evidence = standardise([outcome], groups, terms, weigh_groups([outcome], groups))
-    fit = sm.OLS(values, np.column_stack([np.eye(3)[groups], terms - terms.mean(axis=0)])).fit(
-        cov_type="HC2"
-    )
-    assert [group.estimate[0] for group in evidence.values()] == pytest.approx(fit.params[:3])
-    differences, _, _ = compared(evidence, rng)
-    assert differences.error[-1, 0] == pytest.approx(
-        fit.t_test([0, 1, -1, 0, 0]).sd.item(), rel=0.01
-    )
+    return evidence, [group.estimate[0] for group in evidence.values()]
+
+
+def test_adjusting_for_a_category_is_direct_standardisation_even_if_gaps_differ(rng):
+    site = rng.integers(3, size=3000)
+    groups = (rng.random(3000) < np.array([0.1, 0.5, 0.7])[site]).astype(int)
+    values = rng.normal(size=3000) + site + 0.3 * groups * (site == 0)
+    cells = [[values[(groups == g) & (site == s)] for s in range(3)] for g in range(2)]
+    shares = np.bincount(site) / 3000
+    evidence, found = standardised(values, groups, np.eye(3)[site])
+    assert found == pytest.approx([shares @ [cell.mean() for cell in own] for own in cells])
+    variance = sum(shares**2 @ [stats.sem(cell) ** 2 for cell in own] for own in cells)
+    assert compared(evidence, rng)[0].error[0, 0] == pytest.approx(variance**0.5, rel=0.03)
+
+
+def test_adjusting_for_quantities_is_the_weighted_regression(rng):
+    groups = rng.integers(2, size=600)
+    terms = rng.uniform(size=(600, 2)) + 0.1 * groups[:, None]
+    values = terms @ [0.5, -0.2] + 0.3 * groups + rng.normal(size=600)
+    chance = sm.OLS(groups, sm.add_constant(terms)).fit().fittedvalues
+    weights = 1 / np.where(groups, chance, 1 - chance)
+    weights /= (np.bincount(groups, weights) / np.bincount(groups))[groups]
+    design = np.column_stack([np.eye(2)[groups], terms - terms.mean(axis=0)])
+    wanted = sm.WLS(values, design, weights).fit().params[:2]
+    assert standardised(values, groups, terms)[1] == pytest.approx(wanted)
 
 
 def test_calibration_slope_and_intercept_are_statsmodels(rng):

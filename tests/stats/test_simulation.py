@@ -1,10 +1,13 @@
 """The quick version of benchmarks/gap_coverage.py."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks import simulation
 from benchmarks.simulation import GROUP_SIZES, adjusted_trials, classifier_trials, dice_trials
+from evenscan.stats.estimators import MEAN, Sample
+from evenscan.stats.evidence import Outcome
 
 N_TRIALS = 1000
 
@@ -50,3 +53,14 @@ def test_classifiers_with_few_positives(metric, positives, confounded):
     assert_honest(
         classifier_trials(metric, positives, truth=[0.9, 0.9], confounded=confounded), 600
     )
+
+
+def test_a_group_in_which_one_patient_has_most_of_the_cases():
+    patients = np.append(np.arange(220), np.full(99, 219))
+
+    def make(rng):
+        values = rng.normal(size=220)[patients] + 0.3 * rng.normal(size=len(patients))
+        outcome = Outcome(MEAN, Sample(values, patients))
+        return simulation.Trial(outcome, (patients >= 200).astype(int), np.zeros(2))
+
+    assert_honest(make)

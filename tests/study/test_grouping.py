@@ -5,7 +5,7 @@ from evenscan import InputError
 from tests.helpers import cohort, one, quick_audit
 
 
-def sizes(values, by="x", **options):
+def sizes(values, /, by="x", **options):
     name = by.split(":")[0]
     found = quick_audit(cohort(len(values)).assign(**{name: values}), by=by, **options)
     return dict(zip(found.gaps.groups.group, found.gaps.groups.n_cases, strict=True)), " ".join(

@@ -79,3 +79,29 @@ def test_two_patient_columns_that_disagree_stop_the_run():
     with pytest.raises(InputError, match="--patient"):
         quick_audit(frame)
     assert quick_audit(frame, patient="subject_id").about["n_patients"] == 10
+
+
+@pytest.mark.parametrize(
+    ("counter", "name"), [("", "volume"), ("ID", "patient_id"), ("ID", "pseudonym")]
+)
+def test_a_row_counter_never_decides_the_join(tmp_path, counter, name):
+    frame = FRAME.assign(**{name: [f"case_{n}" for n in range(40)]})
+    for file, own in (
+        ("r.csv", frame[[name, "dice"]]),
+        ("c.csv", frame[[name, "sex"]].sample(frac=1, random_state=0)),
+    ):
+        own.set_axis(range(1, 41)).to_csv(tmp_path / file, index_label=counter)
+    found = quick_audit(tmp_path / "r.csv", cases=tmp_path / "c.csv")
+    assert list(found.gaps.groups.estimate) == pytest.approx(list(FRAME.groupby("sex").dice.mean()))
+
+
+def test_cases_that_share_a_row_share_a_patient():
+    twice = pd.concat([results("P{patient_id}_0"), results("P{patient_id}_1")])
+    cases = TABLE[["sex"]].assign(ID=[f"P{n}" for n in NUMBERS])
+    assert quick_audit(twice, cases=cases).about["n_patients"] == 40
+
+
+def test_rows_are_cases_if_there_are_no_ids_and_nothing_to_join():
+    assert_same_gaps(quick_audit(FRAME[["dice", "sex"]]), quick_audit(FRAME))
+    with pytest.raises(InputError, match="--id"):
+        quick_audit(FRAME[["dice", "sex"]], cases=TABLE)

@@ -185,3 +185,52 @@ def test_an_unclear_positive_class_must_be_named():
     with pytest.raises(InputError, match="--positive"):
         quick_audit(renamed)
     assert estimates(quick_audit(renamed, positive="2")) == estimates(quick_audit(frame))
+
+
+def test_a_name_that_only_mentions_a_metric_is_not_that_metric():
+    with pytest.raises(InputError, match="no known metric"):
+        quick_audit(cohort().rename(columns={"dice": "dice_loss"}))
+
+
+def test_no_column_of_scores_is_passed_over():
+    found = quick_audit(cohort().assign(dice_liver=0.5, dice_duodenum=0.4))
+    assert found.about["regions"] == ["all", "liver", "duodenum"]
+    found = quick_audit(cohort().assign(**{"nsd_2mm": 0.5, "HD95 (cm)": 1.5}))
+    assert list(found.gaps.overall.estimate[1:]) == [0.5, 15]
+
+
+def test_percentages_and_fractions_in_one_model_are_refused():
+    with pytest.raises(InputError, match=r"column 'lung'.*looks like a fraction"):
+        quick_audit(CASES.assign(liver=90.0, spleen=85.0, kidney=80.0, lung=0.9), metrics="dice")
+
+
+def test_scores_of_the_negative_class_are_never_taken_for_the_positive():
+    frame = classified()
+    both = frame.drop(columns="prob").assign(prob_neg=1 - frame.prob, prob_pos=frame.prob)
+    assert estimates(quick_audit(both)) == estimates(quick_audit(frame))
+    with pytest.raises(InputError, match="negative class"):
+        quick_audit(frame.rename(columns={"prob": "prob_0"}))
+
+
+def test_decisions_that_disagree_with_their_scores_stop_the_run():
+    frame = classified()
+    frame["pred"] = (frame.prob >= 0.3).astype(int)
+    with pytest.raises(InputError, match="--threshold"):
+        quick_audit(frame)
+    decided, scored = quick_audit(frame, predictions="pred"), quick_audit(frame, threshold=0.3)
+    assert estimates(decided)["sensitivity"] == estimates(scored)["sensitivity"]
+
+
+def test_values_can_recode_the_truth():
+    frame = classified()
+    uncertain = frame.assign(label=frame.label.mask((frame.label == 0) & (frame.index < 30), -1))
+    assert estimates(quick_audit(uncertain, values={"label": {"-1": "0"}})) == estimates(
+        quick_audit(frame)
+    )
+
+
+def test_two_header_rows(tmp_path):
+    rows = "".join(f"{c},{d},3,0.5,4\n" for c, d in zip(CASES.case, cohort(40).dice, strict=True))
+    (tmp_path / "r.csv").write_text(f",unet,,swin,\ncase,dice,hd95,dice,hd95\n{rows}")
+    overall = quick_audit(tmp_path / "r.csv", cases=CASES).gaps.overall
+    assert list(overall.estimate) == pytest.approx([0.5, 4, cohort(40).dice.mean(), 3])

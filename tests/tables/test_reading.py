@@ -80,6 +80,9 @@ SAVED = {
     "json": FRAME.to_json(orient="records").encode(),
     "json by id": FRAME.set_index("case").to_json(orient="index").encode(),
     "nested json": json.dumps({"n": 40, "cases": FRAME.to_dict("records")}).encode(),
+    "json by column": FRAME.to_json().encode(),
+    "quantile rows": f"{TEXT}Mean,0.8,,,\nStdDev,0.1,,,\n25quantile,0.7,,,\n75%,0.9,,,\n".encode(),
+    "r row numbers": FRAME.set_axis(range(1, 41)).to_csv(sep="\t", index_label=False).encode(),
     "json lines": FRAME.to_json(orient="records", lines=True).encode(),
     "parquet": FRAME.to_parquet(),
 }
@@ -113,6 +116,7 @@ def test_two_plausible_sheets_must_be_told_apart(tmp_path, clean):
     [
         ("", "is empty"),
         ("case,dice,sex\n", "no rows"),
+        ("a,0.825,F\nb,0.731,M\n", "no header row"),
         (
             "case,dice,sex\na,0.5,F\n\nb,failed,M\nc,0.6,M\n",
             r"row 4, column 'dice': 'failed' is not a number",

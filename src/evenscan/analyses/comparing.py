@@ -132,15 +132,20 @@ class Comparer:
                 batch, answers, group.evidence.estimate, low, high, strict=True
             ):
                 metric = question.measure.metric
-                estimate, *ends = map(float, found)
-                # Regression can carry a standardised estimate past the end of the range.
-                limits = min(metric.low, estimate), max(metric.high, estimate)
-                answer.groups[code] = Interval(estimate, *np.clip(ends, *limits).tolist())
+                answer.groups[code] = Interval(*np.clip(found, metric.low, metric.high).tolist())
         return groups
 
     def _compare(self, groups: Sequence[Resampled], answers: Sequence[Answer]) -> None:
         differences = pairwise_differences(groups, self.study.draws)
-        gaps, wider = np.transpose(differences.gap()), np.transpose(differences.gap(0.975))
+        p = np.zeros(len(answers))
+        if self.n_permutations:
+            rng = self.study.rng("permutations")
+            p, chance = against_chance(
+                groups, differences, n_resamples=self.n_permutations, rng=rng
+            )
+            for answer, own, chance_gap in zip(answers, p.tolist(), chance.tolist(), strict=True):
+                answer.p, answer.chance_gap = own, chance_gap
+        gaps, wider = np.transpose(differences.gap(p)), np.transpose(differences.gap(p, 0.975))
         sizes, margins = differences.difference.T.tolist(), differences.margin().T.tolist()
         for column, answer in enumerate(answers):
             answer.gap, answer.gap_of_two = (
@@ -155,11 +160,6 @@ class Comparer:
                     differences.pairs, sizes[column], margins[column], strict=True
                 )
             }
-        if self.n_permutations:
-            rng = self.study.rng("permutations")
-            found = against_chance(groups, differences, n_resamples=self.n_permutations, rng=rng)
-            for answer, p, chance_gap in zip(answers, *found, strict=True):
-                answer.p, answer.chance_gap = float(p), float(chance_gap)
 
 
 def _by_compared(answers: Sequence[Answer]) -> dict[tuple[int, ...], Integers]:

@@ -13,13 +13,12 @@ from evenscan.text import count, listing
 
 REMOVED, WEAKENED, REMAINS = "removed", "weakened", "remains"
 REVEALED, REVERSED, UNKNOWN = "revealed", "reversed", "unknown"
+FOLLOW_PREVALENCE = ("ppv", "npv", "accuracy", "average_precision", "brier")
 
 
 def surest_pair(gap: Judged) -> tuple[int, int]:
     """The worse and the better group: the extremes, unless only another pair clearly differs."""
-    order = gap.by_badness()
-    by_value = sorted(order, key=gap.estimate)
-    pair = by_value[0], by_value[-1]
+    pair = gap.extremes()
 
     def least_difference(groups: tuple[int, int]) -> float:
         found = gap.difference(*groups)
@@ -29,7 +28,7 @@ def surest_pair(gap: Judged) -> tuple[int, int]:
     decisive = (gap.measure.metric.tolerance or 0) if gap.verdict == EXCEEDS else 0
     if least_difference(pair) <= decisive < least_difference(surest):
         pair = surest
-    better, worse = sorted(pair, key=order.index)
+    better, worse = sorted(pair, key=gap.by_badness().index)
     return worse, better
 
 
@@ -44,7 +43,8 @@ def change_by_adjustment(crude: Judged, adjusted: Judged) -> str:
     if adjusted.is_significant and after.low * after.high > 0:
         return REMAINS if after.estimate * before.estimate > 0 else REVERSED
     # Losing significance to a wider interval is not the same as going away.
-    return REMOVED if abs(after.estimate) < abs(before.estimate) / 2 else WEAKENED
+    halved = abs(after.estimate) < abs(before.estimate) / 2
+    return REMOVED if halved and not after.low <= before.estimate <= after.high else WEAKENED
 
 
 def gap_findings(
@@ -104,8 +104,15 @@ def _finding(gap: Judged, opening: str, ending: str) -> Finding:
         return f"{metric.show(gap.estimate(code))} ({counted}{count(n_patients, 'patient')})"
 
     region = "" if measure.region in (ALL, FOREGROUND) else f" on {measure.region}"
+    verb, positive = "does worse", measure.positive
+    if metric.better == "zero":
+        verb = "runs higher" if gap.estimate(worse) > gap.estimate(better) else "runs lower"
+    elif metric.name in FOLLOW_PREVALENCE and positive is not None:
+        codes = gap.grouping.codes[measure.with_result]
+        rates = " and ".join(f"{positive[codes == code].mean():.1%}" for code in (worse, better))
+        verb, ending = "scores lower", f"{ending}; this metric follows prevalence, which is {rates}"
     sentence = (
-        f"{opening}{measure.model} does worse{region} where {gap.attribute} is {name(worse)}: "
+        f"{opening}{measure.model} {verb}{region} where {gap.attribute} is {name(worse)}: "
         f"{metric.label} {side(worse)} against {side(better)} for {name(better)}, "
         f"a {'gap' if against else 'difference'} of {metric.show(own)} "
         f"(95% interval {metric.span(low, high)}){against}{ending}."

@@ -21,7 +21,7 @@ GAPS = f"{KEY} worst_group best_group gap low high chance_gap p q tolerance verd
 GROUPS = f"{KEY} group n_cases n_patients estimate low high n_counted prevalence compared note"
 PAIRS = f"{KEY} group other difference low high"
 OVERALL = "model region metric n_cases n_patients estimate low high"
-PARITY = "model region attribute criterion gap low high chance_gap q tolerance verdict"
+PARITY = "model region attribute criterion gap low high chance_gap q tolerance verdict note"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,12 +72,12 @@ def analyse_gaps(study: Study) -> Gaps:
 
 
 def _gap_row(gap: Judged, crude: Judged) -> dict[str, Any]:
-    names = [gap.grouping.name(code) for code in gap.by_badness()] if gap.is_estimable else [""]
+    names = [gap.grouping.name(code) for code in gap.extremes()] if gap.is_estimable else ["", ""]
     return {
         **gap.key,
         **_gap_interval(gap.answer.gap, gap),
-        "worst_group": names[-1],
-        "best_group": names[0],
+        "worst_group": names[0],
+        "best_group": names[1],
         "chance_gap": gap.answer.chance_gap,
         "p": gap.answer.p,
         "q": gap.q,
@@ -155,5 +155,6 @@ def _parity_rows(gaps: Sequence[Judged]) -> Iterator[dict[str, Any]]:
                 "criterion": "equalised odds",
                 "chance_gap": np.max([gap.answer.chance_gap for gap in both]),
                 "q": q,
+                "note": " ".join(dict.fromkeys(filter(None, (caveats(gap, gap) for gap in both)))),
                 "verdict": verdict_of(larger, q, strictest.measure.metric, hinges),
             }

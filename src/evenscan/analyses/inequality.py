@@ -11,6 +11,9 @@ from evenscan.study.building import Study
 from evenscan.study.measures import Measure
 
 SHARES = np.linspace(0, 1, 21)
+# With fewer patients, a sample of a skewed score often lacks the failures that drive the indices.
+ENOUGH_PATIENTS = 100
+FEW = f"Under {ENOUGH_PATIENTS} patients: the interval may be too narrow."
 AT_MOST_ONE = ("gini", "atkinson", "hoover")
 
 
@@ -40,13 +43,14 @@ def analyse_inequality(study: Study) -> Inequality | Skipped:
                     "index": name,
                     "estimate": estimate,
                     "low": low,
+                    "note": FEW * (study.n_patients(measure.counted.cases) < ENOUGH_PATIENTS),
                     "high": np.minimum(high, most),
                 }
             )
         curve = zip(SHARES.round(2), lorenz_curve(sample.values, SHARES), strict=True)
         curves += [{**measure.key, "share_of_cases": x, "share_of_total": y} for x, y in curve]
     return Inequality(
-        table=tidy(rows, "model region metric index estimate low high"),
+        table=tidy(rows, "model region metric index estimate low high note"),
         lorenz=tidy(curves, "model region metric share_of_cases share_of_total"),
     )
 

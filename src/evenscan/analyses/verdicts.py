@@ -47,10 +47,10 @@ class Judged:
 
     @property
     def hinges_on_missing(self) -> bool:
-        """Whether the gap is within its tolerance only while the missing results are left out."""
+        """Whether the gap is within its tolerance only until unknown results are scored worst."""
         metric = self.measure.metric
         holds = self.at_worst is not None and _is_within(self.at_worst.gap, metric)
-        return _is_within(self.answer.gap, metric) and bool(self.measure.missing.size) and not holds
+        return _is_within(self.answer.gap, metric) and self.measure.n_unknown > 0 and not holds
 
     @property
     def verdict(self) -> str:
@@ -63,6 +63,12 @@ class Judged:
         """The compared groups, best first."""
         badness = self.measure.metric.badness
         return sorted(self.answer.compared, key=lambda code: badness(self.estimate(code)))
+
+    def extremes(self) -> tuple[int, int]:
+        """The two groups that make the gap, the worse one first."""
+        by_value = sorted(self.answer.compared, key=self.estimate)
+        better, worse = sorted((by_value[0], by_value[-1]), key=self.by_badness().index)
+        return worse, better
 
     def difference(self, first: int, second: int) -> Interval:
         if (second, first) in self.answer.pairs:
@@ -166,7 +172,7 @@ def caveats(gap: Judged, crude: Judged) -> str:
         )
     if gap.hinges_on_missing:
         notes.append(
-            f"It would be within the tolerance, but not with the "
-            f"{count(len(gap.measure.missing), 'missing result')} scored worst."
+            "It would be within the tolerance, but not with the "
+            f"{count(gap.measure.n_unknown, 'missing result')} scored worst."
         )
     return " ".join(notes)

@@ -17,6 +17,7 @@ from evenscan.study.building import Study, build_study
 from evenscan.study.inputs import Running, input_hashes, open_table
 from evenscan.study.settings import Settings, make_settings, read_settings
 from evenscan.tables.numbers import PLAIN
+from evenscan.tables.table import cell_text
 
 TableLike: TypeAlias = PathLike | pd.DataFrame
 Names = Sequence[str] | str
@@ -39,7 +40,7 @@ def audit(
     values: Mapping[str, Mapping[str, str]] | None = None,
     truth: str | None = None,
     predictions: Names | None = None,
-    positive: str | None = None,
+    positive: str | int | None = None,
     threshold: float | str | None = None,
     regions: RegionsLike | None = None,
     convention: str | None = None,
@@ -79,7 +80,7 @@ def audit(
         "values": values,
         "truth": truth,
         "predictions": predictions,
-        "positive": positive,
+        "positive": None if positive is None else cell_text(positive),
         "threshold": float(threshold)
         if isinstance(threshold, str) and PLAIN.fullmatch(threshold)
         else threshold,
@@ -114,7 +115,7 @@ def _place(table: Any, name: str, frames: dict[str, pd.DataFrame]) -> str:
         return f"inputs/{name}.csv"
     if not isinstance(table, str | os.PathLike):
         raise InputError(
-            f"the {name} are a {type(table).__name__}", fix="Pass a path or a data frame."
+            f"a {type(table).__name__} is no table", fix="Pass a path or a data frame."
         )
     return str(Path(table).expanduser())
 
@@ -129,7 +130,7 @@ def _settings(results: Any, given: dict[str, Any], frames: dict[str, pd.DataFram
     sources = [
         {
             "name": name,
-            "path": _place(table, f"results-{number}" if len(named) > 1 else "results", frames),
+            "path": _place(table, f"model-{number}" if len(named) > 1 else "model", frames),
         }
         for number, (name, table) in enumerate(named, start=1)
     ]

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -17,8 +18,8 @@ from evenscan.analyses.record import Record
 from evenscan.analyses.result import Result
 from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE
 from evenscan.api.storage import read_record, record_as_json
-from evenscan.errors import InputError, suggest
-from evenscan.output import check_folder, replacing_folder
+from evenscan.errors import InputError, OutputError, suggest
+from evenscan.output import check_folder, files_written, replacing_folder
 from evenscan.report.overview import plain_summary
 from evenscan.report.page import render_figures, render_page
 from evenscan.sources import PathLike
@@ -98,7 +99,23 @@ class Audit(Record):
                 write_csv(table, draft / "tables" / f"{name}.csv")
             for name, frame in self.frames.items():
                 write_csv(frame, draft / name)
+            self._spare_inputs(folder, draft)
         return folder / "report.html"
+
+    def _spare_inputs(self, folder: Path, draft: Path) -> None:
+        """An earlier run's file that this one read must outlive that run's output."""
+        for path in map(Path, self.about["input_sha256"]):
+            if path.is_absolute() and path.is_file() and path.is_relative_to(folder.resolve()):
+                name = path.relative_to(folder.resolve()).as_posix()
+                if (draft / name).exists():
+                    raise OutputError(
+                        "is an input, and the output would replace it",
+                        file=path,
+                        fix="Choose another --out.",
+                    )
+                if name in files_written(folder):
+                    (draft / name).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(path, draft / name)
 
     def _result(self, name: str, kind: type[R]) -> R:
         if not isinstance(result := self.results.get(name), kind):

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,8 @@ class ScoringOptions:
 
     def __post_init__(self) -> None:
         convention_named(self.convention)
-        if not (math.isfinite(self.nsd_tolerance) and self.nsd_tolerance >= 0):
-            raise InputError(f"--nsd-tolerance is {self.nsd_tolerance}", fix="Give 0 mm or more.")
+        if not (isinstance(self.nsd_tolerance, Real) and 0 <= self.nsd_tolerance < math.inf):
+            raise InputError(f"--nsd-tolerance is {self.nsd_tolerance!r}", fix="Give 0 mm or more.")
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"--jobs is {self.jobs}", fix="Give 1 or more, or leave it out.")
 

@@ -11,6 +11,9 @@ from evenscan.errors import InputError
 from evenscan.sources import is_mask_file, require_path, stem, unreadable
 from evenscan.text import count, listing
 
+# val_1 and test_1 are different cases.
+SPLITS = re.compile(r"(?<![a-z])(train|val|valid|validation|test)(?![a-z])", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -95,7 +98,16 @@ def _trimmings(names: Collection[str]) -> list[dict[str, str]]:
     start, end = _shared_start(names), _shared_start([name[::-1] for name in names])
     # A shared number may be part of an id (site1_007, site2_007), so only words are cut.
     heads = [0, *(m.end() for m in re.finditer(r"[-_. ]", re.split(r"\d", start)[0]))]
-    tails = [0, *(m.end() for m in re.finditer(r"[-_. ]", end) if not end[: m.start()].isdigit())]
+    tails = [
+        0,
+        *(
+            m.end()
+            for m in re.finditer(r"[-_. ]", end)
+            if not end[: m.start()].strip("0").isdigit()
+        ),
+    ]
+    heads = [head for head in heads if not SPLITS.search(start[:head])]
+    tails = [tail for tail in tails if not SPLITS.search(end[:tail][::-1])]
     return [
         {name[head : len(name) - tail]: name for name in names}
         for head, tail in product(heads, tails)

@@ -127,7 +127,10 @@ def volume_from_array(array: ArrayLike, spacing: Sequence[float], name: str) -> 
             file=name,
             fix="Pass a 2D or 3D array of whole-number labels.",
         )
-    sizes = np.array(spacing, dtype=float)
+    try:
+        sizes = np.array(spacing, dtype=float)
+    except (TypeError, ValueError):
+        sizes = np.empty(0)
     if sizes.shape != (values.ndim,) or not (np.isfinite(sizes) & (sizes > 0)).all():
         raise InputError(
             f"the spacing {spacing} does not fit an array of shape {values.shape}",

@@ -90,6 +90,7 @@ def parity_section(record: Record) -> Section | None:
         "shown": "Gap (95% interval)",
         "chance": "By chance alone",
         "verdict": "Verdict",
+        "note": "Note",
     }
     return Section(
         "parity",

@@ -34,7 +34,7 @@ def inequality_section(record: Record) -> Section | None:
         record,
         rows[rows.name == "worst_tenth"],
         sentence=lambda row, metric: (
-            f"The worst tenth of cases have a mean {metric.label} of {row.shown}."
+            f"The worst tenth of cases have a mean {metric.label} of {row.shown}. {row.note}"
         ),
     )
     lorenz = charts.curves(

@@ -92,6 +92,7 @@ def methods_paragraph(record: Record) -> str:
         if about["covariates"]:
             parts.append(
                 "Adjusted gaps standardised the groups to the pooled mix of "
-                f"{listing(about['covariates'])} by additive regression, with their own q-values."
+                f"{listing(about['covariates'])} by weighting and regression (doubly robust), "
+                "with their own q-values."
             )
     return " ".join(parts)

@@ -101,6 +101,13 @@ def cautions(record: Record) -> list[str]:
                 f"In {count(n_doubtful, 'gap')} within tolerance, a group that was left out looks "
                 "worse."
             )
+        n_rows = int((record.account.kind == "no_result").sum())
+        n_blank = record.about["n_cases_given"] - record.about["n_cases"]
+        if len(within) and (n_without := n_rows + n_blank):
+            found.append(
+                f"{count(n_without, 'case')} in the tables with no result from any model: "
+                "if those are failures, no gap is known to be within its tolerance."
+            )
     return found
 
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -36,6 +37,7 @@ SECTIONS = (
     missing_section,
     cohort_section,
 )
+NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 EXPORTS = "window.vegaEmbed = vegaEmbed;"
 SKIPPED_TITLES = {"curves": "ROC and reliability curves", "inequality": "Inequality indices"}
 
@@ -84,10 +86,12 @@ def render_figures(record: Record) -> dict[str, str]:
         rows = selected(groups, {key: about[key] for key in KEY})
         if rows.empty:
             continue
+        # A character that XML forbids makes the renderer abort the process.
+        rows = rows.map(lambda cell: NOT_XML.sub(" ", cell) if isinstance(cell, str) else cell)
+        title = NOT_XML.sub(" ", f"{about['model']}, {about['region']}, by {about['attribute']}")
         spec = json.loads(
             json.dumps(charts.forest()).replace('"$axis"', json.dumps(rows.axis.iloc[0]))
         )
-        title = f"{about['model']}, {about['region']}, by {about['attribute']}"
         spec |= {"data": {"values": json.loads(rows.to_json(orient="records"))}, "title": title}
         figures[f"groups-{number}"] = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     return figures

@@ -40,16 +40,19 @@ def standardise(
 ) -> dict[int, Evidence]:
     """What each group's estimates would be if it had the covariates of all groups together.
 
-    Each case's influence is regressed on the covariates within groups, with slopes that the groups
-    share: for a mean, that is the analysis of covariance with a cluster-robust variance. Estimates
-    are NaN where the covariates cannot be told apart from the groups.
+    Weights even out each group's mix, and a regression with slopes that the groups share removes
+    what imbalance is left. For one categorical covariate that is direct standardisation. Unlike
+    the regression alone, it holds where the gap differs between strata (Bang and Robins,
+    Biometrics 61:962, 2005). Estimates are NaN where covariates cannot be told from groups.
     """
     codes, group_of = np.unique(groups, return_inverse=True)
     patients, patient_of = np.unique(outcomes[0].sample.patients, return_inverse=True)
-    estimates = np.empty((len(codes), len(outcomes)))
+    estimates, efficiency = np.empty((2, len(codes), len(outcomes)))
     influence = np.empty((len(codes), len(patients), len(outcomes)))
     for column, outcome in enumerate(outcomes):
-        estimates[:, column], by_case = _standardise(outcome, group_of, terms)
+        estimates[:, column], by_case, efficiency[:, column] = _standardise(
+            outcome, group_of, terms
+        )
         influence[:, :, column] = [np.bincount(patient_of, row) for row in by_case]
     return {
         code: replace(
@@ -58,6 +61,9 @@ def standardise(
             patients=patients,
             n_cases=np.bincount(patient_of, group_of == group).astype(float),
             influence=influence[group],
+            n_effective=crude[code].n_effective * efficiency[group],
+            prior_variance=crude[code].prior_variance / efficiency[group],
+            unseen=crude[code].unseen / efficiency[group],
         )
         for group, code in enumerate(codes.tolist())
     }
@@ -65,52 +71,59 @@ def standardise(
 
 def _parts(outcome: Outcome) -> list[Integers]:
     """A statistic that compares classes is standardised within each of them."""
-    if outcome.estimator.n_classes == 1:
-        return [np.arange(len(outcome.sample.values))]
-    classes = outcome.sample.class_codes
-    return [np.flatnonzero(classes == code) for code in range(outcome.estimator.n_classes)]
+    estimator, classes = outcome.estimator, outcome.sample.class_codes
+    if estimator.n_classes == 1 or estimator.follows_prevalence:
+        return [np.arange(len(classes))]
+    return [np.flatnonzero(classes == code) for code in range(estimator.n_classes)]
 
 
-def _standardise(outcome: Outcome, groups: Integers, terms: Floats) -> tuple[Floats, Floats]:
+def _standardise(
+    outcome: Outcome, groups: Integers, terms: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The estimates, each case's influence on each, and the precision that the weights keep."""
     member = groups == np.arange(groups.max() + 1)[:, None]
-    weights = np.ones(len(groups))
-    if outcome.estimator.ranks_cases:
-        # Ranks are not linear in the mix of cases, so the mix is first evened out by weights.
-        for part in _parts(outcome):
-            weights[part] = _balancing_weights(member[:, part], terms[part])
+    weights, sample = np.ones(len(groups)), outcome.sample
+    for part in _parts(outcome):
+        weights[part] = _balancing_weights(member[:, part], terms[part])
+    weighted = outcome.estimator.ranks_cases
     estimates, crude = np.empty(len(member)), np.empty(len(groups))
     for group, rows in enumerate(member):
-        estimates[group], crude[rows] = outcome.estimator.fit(
-            outcome.sample.weighted(weights).take(rows)
-        )
+        own = (sample.weighted(weights) if weighted else sample).take(rows)
+        estimates[group], crude[rows] = outcome.estimator.fit(own)
 
-    influence = np.zeros(member.shape)
+    influence, efficiency = np.zeros(member.shape), np.ones(len(member))
     for part in _parts(outcome):
         x, weight, group_of = terms[part], weights[part], groups[part]
-        sizes = member[:, part] @ weight
+        sizes = member[:, part].sum(axis=1)
         share = member[:, part] * weight / sizes[:, None]
+        # Each case's own value of the statistic, as a difference from its group's.
+        values = crude[part] * sizes[group_of] / (weight if weighted else 1)
+        estimates += 0 if weighted else share @ values
+        values -= (share @ values)[group_of]
+
         means = share @ x
         centred, shortfall = x - means[group_of], x.mean(axis=0) - means
         information = (centred.T * weight) @ centred
         inverse = np.linalg.pinv(information, rcond=1e-10, hermitian=True)
         to_slopes = inverse @ (centred.T * weight)
-        values = crude[part] * sizes[group_of] / weight
-        slopes = to_slopes @ values
-        leverage = np.einsum("ij,ji->i", centred, to_slopes)
-        residuals = (values - centred @ slopes) / np.sqrt(np.maximum(1 - leverage, 0.1))
-        residuals -= (share @ (residuals - values))[group_of]
-        estimates += shortfall @ slopes
-        influence[:, part] = (share + shortfall @ to_slopes) * residuals
+        estimates += shortfall @ to_slopes @ values
         if np.abs(shortfall - shortfall @ inverse @ information).max(initial=0) > 1e-6:
             estimates[:] = np.nan
-    return estimates, influence
+
+        # A heavily weighted case pulls the fit towards itself, which its residual must undo.
+        leverage = np.einsum("ij,ji->i", centred, to_slopes) + (weight - 1) / sizes[group_of]
+        residuals = (values - centred @ (to_slopes @ values)) / np.maximum(1 - leverage, 0.2)
+        residuals -= (share @ residuals)[group_of]
+        influence[:, part] = (share + shortfall @ to_slopes) * residuals
+        efficiency = np.minimum(efficiency, 1 / (sizes * (share**2).sum(axis=1)))
+    return np.clip(estimates, 0, 1) if outcome.span == 1 else estimates, influence, efficiency
 
 
 def _balancing_weights(member: Booleans, terms: Floats) -> Floats:
-    """A group's share of all cases, over its share of the cases with those covariates."""
+    """Inversely as a group's share of the cases with those covariates, and averaging 1 in it."""
     design = np.column_stack([np.ones(len(terms)), terms])
-    fitted = design @ np.linalg.lstsq(design, member.T.astype(float), rcond=None)[0]
+    fitted = design @ np.linalg.lstsq(design, member.T.astype(float), rcond=1e-10)[0]
     group_of = member.argmax(axis=0)
-    overall = member.mean(axis=1)[group_of]
-    local = np.clip(fitted[np.arange(len(terms)), group_of], overall / LARGEST_WEIGHT, 1)
-    return np.asarray(overall / local)
+    least = member.mean(axis=1)[group_of] / LARGEST_WEIGHT
+    weights = 1 / np.clip(fitted[np.arange(len(terms)), group_of], least, 1)
+    return np.asarray(weights / (member @ weights / member.sum(axis=1))[group_of])

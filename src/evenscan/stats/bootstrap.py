@@ -96,10 +96,11 @@ def difference_variance(
     products = products - second.deviation * a_by_b - first.deviation * b_by_a
     products += first.deviation * second.deviation * sums[:, :1]
     twice = 2 * (a.correction * b.correction) ** 0.5
+    covariance = (a.left_out_shift[in_a] * b.left_out_shift[in_b]).sum(axis=0)
     # Patients with the same result in both groups must not make the difference look certain.
     least = a.prior_weight * a.prior_variance + b.prior_weight * b.prior_variance
     return (
-        np.maximum(observed - twice * (of_a * of_b).sum(axis=0), least),
+        np.maximum(observed - 2 * covariance, least),
         np.maximum(resampled - twice * products / (first.size * second.size), least),
     )
 

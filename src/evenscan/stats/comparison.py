@@ -21,24 +21,31 @@ class Differences:
     error: Floats
     degrees_of_freedom: Floats
     largest_pivot: Floats  # over the pairs, in each resample
+    unseen: Floats
     share_patients: bool
 
     def margin(self, confidence_level: float = 0.95) -> Floats:
         """Half the width of bootstrap-t intervals that hold for all pairs at once.
 
-        Resampling cannot show what a small sample lacks, so Šidák's t interval is the least.
+        Resampling cannot show what a small sample lacks, so the margin is no less than Šidák's t
+        interval, nor than what unseen failures could add.
         """
         each = (1 + confidence_level ** (1 / len(self.pairs))) / 2
         least = special.stdtrit(self.degrees_of_freedom, each)
         resampled = upper_quantile(self.largest_pivot, confidence_level)
-        return np.asarray(self.error * np.maximum(resampled, least))
+        return np.asarray(np.maximum(self.error * np.maximum(resampled, least), self.unseen))
 
-    def gap(self, confidence_level: float = 0.95) -> tuple[Floats, Floats, Floats]:
-        """The gap, with the least and the most that the pairs' intervals allow it to be."""
+    def gap(
+        self, p: Floats | float = 0, confidence_level: float = 0.95
+    ) -> tuple[Floats, Floats, Floats]:
+        """The gap, with the least and the most that the pairs' intervals allow it to be.
+
+        The permutation test is the surer judge of no gap, so its `p` can put the least at 0.
+        """
         size, margin = np.abs(self.difference), self.margin(confidence_level)
         return (
             size.max(axis=0),
-            np.maximum((size - margin).max(axis=0), 0),
+            np.maximum((size - margin).max(axis=0), 0) * (p <= 1 - confidence_level),
             (size + margin).max(axis=0),
         )
 
@@ -49,7 +56,7 @@ def pairwise_differences(groups: Sequence[Resampled], draws: PatientDraws) -> Di
     own = [group.evidence.variance for group in groups]
     unsure = [v**2 / g.evidence.degrees_of_freedom for v, g in zip(own, groups, strict=True)]
     pairs = list(combinations(range(len(groups)), 2))
-    difference, variance, freedom = np.empty((3, len(pairs), len(own[0])))
+    difference, variance, freedom, unseen = np.empty((4, len(pairs), len(own[0])))
     largest = np.full(groups[0].deviation.shape, np.nan)
     for row, (a, b) in enumerate(pairs):
         first, second = groups[a], groups[b]
@@ -59,9 +66,12 @@ def pairwise_differences(groups: Sequence[Resampled], draws: PatientDraws) -> Di
         np.fmax(largest, (first.deviation - second.deviation) ** 2 / resampled, out=largest)
         difference[row] = first.evidence.estimate - second.evidence.estimate
         freedom[row] = (own[a] + own[b]) ** 2 / (unsure[a] + unsure[b])
+        unseen[row] = np.maximum(first.evidence.unseen, second.evidence.unseen)
         if share_patients:
             freedom[row] = np.minimum(*(g.evidence.degrees_of_freedom for g in (first, second)))
-    return Differences(pairs, difference, variance**0.5, freedom, largest**0.5, share_patients)
+    return Differences(
+        pairs, difference, variance**0.5, freedom, largest**0.5, unseen, share_patients
+    )
 
 
 def against_chance(
@@ -76,11 +86,13 @@ def against_chance(
     p, chance_gap = permutation_test(
         [group.evidence for group in groups], t.max(axis=0), n_resamples=n_resamples, rng=rng
     )
-    if differences.share_patients:
-        # A patient who informs several groups cannot be moved as a whole. The observed t allows
-        # for that, the shuffles give its tail under skew, and Student's gives it under pairing.
+    if differences.share_patients or any(group.evidence.evenness < 1 for group in groups):
+        # Shuffles are exact only for interchangeable patients, and not if patients span groups or
+        # a group has the ones with many cases. They still give the tail under skew, and Student's
+        # t gives it under pairing and uneven weights.
         smallest = (2 * special.stdtr(differences.degrees_of_freedom, -t)).min(axis=0)
         p = np.maximum(p, 1 - (1 - smallest) ** len(differences.pairs))
+    if differences.share_patients:
         deviations = np.array([group.deviation for group in groups])
         spans = np.fmax.reduce(deviations, axis=0) - np.fmin.reduce(deviations, axis=0)
         chance_gap = upper_quantile(spans, 0.5)

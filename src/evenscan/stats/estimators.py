@@ -51,7 +51,8 @@ class Estimator:
     # The variance that one patient of each class adds when nothing is known. None: the cohort's.
     vague_variance: float | None = None
     is_rate: bool = False
-    ranks_cases: bool = False  # a case's influence depends on the others, so it takes weights
+    ranks_cases: bool = False  # it is far from linear in the mix of cases, so it takes weights
+    follows_prevalence: bool = False
 
 
 def _mean(sample: Sample) -> Fit:
@@ -137,7 +138,9 @@ MEAN = Estimator(_mean)
 RATE = Estimator(_mean, vague_variance=1 / 4, is_rate=True)
 ROOT_MEAN_SQUARE = Estimator(_root_mean_square)
 AUROC = Estimator(_auroc, n_classes=2, vague_variance=1 / 12, ranks_cases=True)
-AVERAGE_PRECISION = Estimator(_average_precision, 2, vague_variance=1 / 4, ranks_cases=True)
+AVERAGE_PRECISION = Estimator(
+    _average_precision, 2, 1 / 4, ranks_cases=True, follows_prevalence=True
+)
 SQUARED_BIAS = Estimator(_squared_bias)
 
 

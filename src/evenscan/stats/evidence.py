@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Evidence:
     influence: Floats  # of each patient, on each estimate
     n_effective: Floats  # patients in the rarest class that the statistic needs
     prior_variance: Floats
+    unseen: Floats  # how far failures too rare to be in the sample could move each estimate
 
     def take(self, outcomes: Integers | Booleans) -> "Evidence":
         return replace(
@@ -40,6 +42,7 @@ class Evidence:
             influence=self.influence[:, outcomes],
             n_effective=self.n_effective[outcomes],
             prior_variance=self.prior_variance[outcomes],
+            unseen=self.unseen[outcomes],
         )
 
     @property
@@ -51,22 +54,30 @@ class Evidence:
         n_patients = int(np.count_nonzero(self.n_cases))
         return n_patients / max(n_patients - 1, 1)
 
+    @cached_property
+    def evenness(self) -> float:
+        """Kish's effective share of the patients: under 1 if some hold most of the cases."""
+        n_cases = self.n_cases[self.n_cases > 0]
+        return float(n_cases.mean() ** 2 / (n_cases**2).mean())
+
     @property
     def prior_weight(self) -> Floats:
         return PRIOR_PATIENTS / (self.n_effective + PRIOR_PATIENTS)
 
     @property
     def degrees_of_freedom(self) -> Floats:
-        """Satterthwaite's, which are fewer where some patients hold most of the cases."""
-        evenness = (
-            self.n_cases.sum() ** 2 / (self.n_cases**2).sum() / np.count_nonzero(self.n_cases)
-        )
-        return np.asarray(np.maximum(self.n_effective * evenness - 1, 0) + PRIOR_PATIENTS / 2)
+        return np.maximum(self.n_effective * self.evenness - 1, 0) + PRIOR_PATIENTS / 2
 
     @property
+    def left_out_shift(self) -> Floats:
+        """How far leaving each patient out moves each estimate, scaled for the jackknife."""
+        rest = np.maximum(1 - self.share, 1e-9) * self.correction**0.5
+        return np.asarray(self.influence / np.where(self.share < 1, rest, np.inf)[:, None])
+
+    @cached_property
     def sample_variance(self) -> Floats:
-        """The cluster-robust variance of each estimate."""
-        return np.asarray(self.correction * np.einsum("ij,ij->j", self.influence, self.influence))
+        """The jackknife's. The usual cluster-robust one misses a patient who has most cases."""
+        return np.asarray((self.left_out_shift**2).sum(axis=0))
 
     @property
     def variance(self) -> Floats:
@@ -102,7 +113,7 @@ def weigh_groups(outcomes: Sequence[Outcome], groups: Integers) -> dict[int, Evi
 def _weigh(outcomes: Sequence[Outcome], rows: Integers, patients: Integers) -> Evidence:
     distinct, patient_of, n_cases = np.unique(patients, return_inverse=True, return_counts=True)
     estimate, prior = np.full((2, len(outcomes)), np.nan)
-    n_effective = np.zeros(len(outcomes))
+    n_effective, unseen = np.zeros((2, len(outcomes)))
     influence = np.zeros((len(distinct), len(outcomes)))
     for column, outcome in enumerate(outcomes):
         estimator, sample = outcome.estimator, outcome.sample.take(rows)
@@ -116,7 +127,19 @@ def _weigh(outcomes: Sequence[Outcome], rows: Integers, patients: Integers) -> E
             n_effective[column] = sizes.min() if np.isfinite(estimate[column]) else 0
             if estimator.vague_variance is not None:
                 prior[column] = estimator.vague_variance * (1 / sizes).sum()
-    return Evidence(estimate, distinct, n_cases.astype(float), influence, n_effective, prior)
+            if outcome.span == 1 and n_effective[column]:
+                distance = max(estimate[column], 1 - estimate[column])
+                unseen[column] = distance * _unseen_share(estimator, int(sizes.min()))
+    return Evidence(
+        estimate, distinct, n_cases.astype(float), influence, n_effective, prior, unseen
+    )
+
+
+def _unseen_share(estimator: Estimator, n_patients: int) -> float:
+    """For rates and ranks, the exact 95% bound after no event. For a score, one more patient."""
+    if estimator.vague_variance is None:
+        return 1 / (n_patients + 1)
+    return float(1 - 0.05 ** (1 / n_patients))
 
 
 def _cohort_spread(outcomes: Sequence[Outcome], groups: Sequence[Evidence]) -> Floats:

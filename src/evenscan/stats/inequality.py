@@ -63,7 +63,7 @@ def inequality(
     )
     low, high = np.fmin(low, mirror_low), np.fmax(high, mirror_high)
     # Equal values resample to themselves, which says nothing of the cases not seen.
-    known = np.isfinite(estimate) & (values[0] < values[-1])
+    known = np.isfinite(estimate) & (low < high) & (values[0] < values[-1])
     return Inequality(
         np.where(np.isfinite(estimate), estimate, np.nan),
         np.where(known, low, np.nan),

@@ -16,10 +16,11 @@ def studentised_interval(
     pivots = group.deviation / np.sqrt(group.variance)
     least = special.stdtrit(evidence.degrees_of_freedom, level)
     error = np.sqrt(evidence.variance)
-    return (
-        evidence.estimate - error * np.maximum(upper_quantile(pivots, level), least),
-        evidence.estimate + error * np.maximum(upper_quantile(-pivots, level), least),
+    below, above = (
+        np.maximum(error * np.maximum(upper_quantile(side, level), least), evidence.unseen)
+        for side in (pivots, -pivots)
     )
+    return evidence.estimate - below, evidence.estimate + above
 
 
 def rate_interval(group: Evidence, *, confidence_level: float = 0.95) -> tuple[Floats, Floats]:

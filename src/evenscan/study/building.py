@@ -15,9 +15,10 @@ from evenscan.study.choosing import metric_setting, parse_metrics
 from evenscan.study.cohort import Cohort, find_patients, join
 from evenscan.study.grouping import LESION_SIZE, Attribute, Grouper, Grouping
 from evenscan.study.inputs import ResultsInput, Running
+from evenscan.study.matching import bare
 from evenscan.study.results import Results, read_results, taken_columns
 from evenscan.study.settings import Settings
-from evenscan.tables.keys import KeyedTable, find_keys
+from evenscan.tables.keys import KeyedTable, KeyHints, find_keys
 from evenscan.tables.reading import table_from_frame
 from evenscan.tables.table import Table, Texts
 from evenscan.text import listing
@@ -67,50 +68,34 @@ class Study:
 def build_study(settings: Settings, running: Running) -> Study:
     parse_metrics(settings.metrics)
     case_table = inputs.open_table(settings.cases, running) if settings.cases else None
-    batch = None
+    batch, given = None, []
     if inputs.are_masks(settings, running):
         _rehearse(settings, case_table)
         batch = inputs.score_inputs(settings, running)
-        given = [ResultsInput(table_from_frame(batch.scores, "the scores"), "", False)]
-        keyed = [
-            KeyedTable(
-                given[0].table,
-                "",
-                False,
-                given[0].table.texts("case"),
-                ("case",),
-                "model",
-                "region",
-            )
-        ]
+        table = table_from_frame(batch.scores, "the scores")
+        keyed = KeyedTable(table, "", False, table.texts("case"), ("case",), "model", "region")
+        given.append((ResultsInput(table, "", False), keyed))
     else:
-        given = inputs.open_results(settings.results, running)
-        keyed = [
-            find_keys(
-                one.table,
-                one.model,
-                model_is_given=one.model_is_given,
-                id_column=settings.id,
-                taken=taken_columns(settings),
-            )
-            for one in given
-        ]
-    cohort = join(keyed, case_table, settings.case_pattern)
+        hints = KeyHints(settings.id, taken_columns(settings), needs_ids=case_table is not None)
+        for one in inputs.open_results(settings.results, running):
+            given.append((one, find_keys(one.table, one.model, one.model_is_given, hints)))
+    cohort = join([keyed for _, keyed in given], case_table, settings.case_pattern)
     patients, patient_ids, patient_column = find_patients(cohort, settings.patient)
-    results = read_results(list(zip(given, keyed, strict=True)), cohort, patients, settings)
+    results = read_results(given, cohort, patients, settings)
     account = case_account(cohort, results, batch.unmatched if batch else [])
     if not any(measure.with_result.size for measure in results.measures):
+        first = f" ({account.reason.iloc[0].rstrip('.')})" if len(account) else ""
         raise InputError(
-            "no case has a result that can be used",
-            file=settings.results[0].path,
-            fix=f"The first: {account.reason.iloc[0]}" if len(account) else "Check the file.",
+            f"no case has a result that can be used{first}",
+            file=settings.reference if batch else given[0][0].table.source,
+            fix="Check that it is the right input.",
         )
 
     n_bins = int(np.clip((patients.max() + 1) // (3 * settings.min_group), 2, bins.MOST_BINS))
-    grouper = Grouper(cohort, _reference_volumes(results, len(patients)), settings.values, n_bins)
-    attributes = _distinct([grouper.attribute(by) for by in settings.by]) or _usual(
-        grouper, cohort, settings
-    )
+    volumes = _reference_volumes(results, cohort, settings)
+    grouper = Grouper(cohort, volumes, settings.values, n_bins)
+    attributes = _distinct([grouper.attribute(by) for by in settings.by])
+    attributes = attributes or _usual(grouper, cohort, settings)
     resolved = settings.model_copy(
         update={
             "case_pattern": cohort.pattern,
@@ -120,19 +105,12 @@ def build_study(settings: Settings, running: Running) -> Study:
             "tolerance": {m.name: m.tolerance for m in results.metrics if m.tolerance is not None},
         }
     )
-    if (
-        grouper.has_lesion_size
-        and not cohort.holding(LESION_SIZE)
-        and LESION_SIZE not in (a.name for a in attributes)
-    ):
+    is_taken = cohort.holding(LESION_SIZE) or LESION_SIZE in (a.name for a in attributes)
+    if grouper.has_lesion_size and not is_taken:
         attributes.append(grouper.attribute(LESION_SIZE))
-        cohort.notes.append(
-            f"Added the attribute {LESION_SIZE}: tertiles of the reference's volume."
-        )
-    if settings.reference and batch is None:
-        cohort.notes.append("--reference was not used: the results are tables, not masks.")
+        cohort.notes.append(f"Added {LESION_SIZE}: tertiles of the reference's volume.")
     covariates = [grouper.covariate(name) for name in settings.adjust_for]
-    tables = [one.table for one in keyed] + ([case_table] if case_table else [])
+    tables = [keyed.table for _, keyed in given] + ([case_table] if case_table else [])
     notes = [*(batch.notes if batch else []), *(n for t in tables for n in t.notes), *cohort.notes]
     return Study(
         resolved, cohort, patients, patient_ids, results, attributes, covariates, account,
@@ -157,13 +135,25 @@ def _rehearse(settings: Settings, case_table: Table | None) -> None:
         grouper.covariate(setting)
 
 
-def _reference_volumes(results: Results, n_cases: int) -> dict[str, Floats | None]:
+def _reference_volumes(
+    results: Results, cohort: Cohort, settings: Settings
+) -> dict[str, Floats | None]:
     volumes: dict[str, Floats | None] = {one.region: None for one in results.series}
     for one in results.series:
         if "reference_ml" in one.values:
             known = volumes[one.region]
-            volumes[one.region] = known = np.full(n_cases, np.nan) if known is None else known
+            volumes[one.region] = known = (
+                np.full(len(cohort.ids), np.nan) if known is None else known
+            )
             known[one.cases] = np.fmax(known[one.cases], one.values["reference_ml"])
+    if settings.reference and all(known is None for known in volumes.values()):
+        found = inputs.reference_volumes(settings, bare(cohort.ids), list(volumes))
+        volumes |= found
+        if not found:
+            cohort.notes.append(
+                "--reference gave no lesion sizes. Its files must be named after the cases, and "
+                "with several regions, --region must give their labels."
+            )
     return volumes
 
 

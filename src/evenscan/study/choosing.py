@@ -67,6 +67,11 @@ def choose_metrics(
                 f"--tolerance names '{given}', which the results do not give",
                 fix=f"They give {listing(available, most=20)}.",
             )
+        if available[names[0]].is_fraction and tolerance > 1:
+            raise InputError(
+                f"--tolerance {given}={tolerance:g} is more than the metric's whole range",
+                fix=f"Give a fraction, as in {given}=0.05.",
+            )
         if names[0] in chosen or not asked:
             chosen[names[0]] = replace(available[names[0]], tolerance=tolerance)
     return list(chosen.values())

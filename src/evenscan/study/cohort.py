@@ -41,6 +41,7 @@ class Cohort:
     pattern: str | None = None
     unmatched_cases: list[str] = field(default_factory=list)
     unmatched_rows: list[tuple[str, int]] = field(default_factory=list)
+    shared_key: list[str] = field(default_factory=list)  # the id of rows that serve several cases
     used_columns: list[str] = field(default_factory=list)  # of the case table
 
     @property
@@ -141,9 +142,16 @@ def _add_case_table(cohort: Cohort, table: Table, id_columns: Sequence[str]) -> 
 
     cohort.links.insert(0, Link(table, match.cases, match.rows, is_case_table=True))
     cohort.used_columns += match.columns
+    if len(match.columns) == 1 and len(set(match.rows.tolist())) < match.n_cases:
+        cohort.shared_key = list(match.columns)
     cohort.pattern = match.pattern if match.through is None else None
     cohort.unmatched_cases = np.delete(cohort.ids, match.cases).tolist()
     spare = np.delete(np.arange(len(table)), match.rows)
+    nameless = spare[table.texts(match.columns[0])[spare] == ""]
+    if nameless.size:
+        rows = listing(table.row_numbers[nameless])
+        cohort.notes.append(f"{table.source}: left out for having no id: row {rows}.")
+    spare = np.setdiff1d(spare, nameless)
     keys = zip(*(table.ids(column)[spare] for column in match.columns), strict=True)
     cohort.unmatched_rows = list(
         zip(map("_".join, keys), table.row_numbers[spare].tolist(), strict=True)
@@ -187,6 +195,7 @@ def find_patients(cohort: Cohort, given: str | None) -> tuple[Integers, Texts, s
     if given is not None:
         cohort.require(given, "--patient")
     options = [given] if given else _named(cohort.columns, vocabulary.PATIENT)
+    options = options or _named(cohort.columns, vocabulary.PATIENT_NAME) or cohort.shared_key
     found: dict[str, tuple[Integers, Texts]] = {}
     for column in options:
         codes, texts = distinct(cohort.gather(column, Table.ids, ""))

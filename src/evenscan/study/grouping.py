@@ -113,12 +113,7 @@ class Grouper:
         self._cohort.notes.append(note)
 
     def _mapped(self, cells: Table, column: str) -> Table:
-        mapping = {old.casefold(): new for old, new in self._maps.get(squash(column), {}).items()}
-        if not mapping:
-            return cells
-        codes, found = distinct(cells.ids(column))
-        texts = np.array([mapping.get(text.casefold(), text) for text in found], object)
-        return replace(cells, columns={column: texts[codes]})
+        return cells.mapped(column, self._maps.get(squash(column), {}))
 
     def _numbers(self, cells: Table, column: str) -> Floats:
         numbers = self._mapped(cells, column).numbers(column)

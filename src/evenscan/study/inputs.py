@@ -5,18 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from evenscan.errors import InputError
 from evenscan.masks.batch import Batch, Progress, ScoringOptions, score_folders
 from evenscan.masks.folders import list_masks
+from evenscan.masks.nifti import read_nifti
 from evenscan.masks.regions import parse_regions
+from evenscan.masks.runs import size
 from evenscan.metrics import Metric
 from evenscan.sources import distinct_names, is_mask_file, name_masks, name_parts, sha256_of
+from evenscan.stats.arrays import Floats
 from evenscan.study.settings import Settings, Source
 from evenscan.tables.reading import read_table, split_sheet, table_from_frame
 from evenscan.tables.score_layouts import metric_in
-from evenscan.tables.table import Table
+from evenscan.tables.table import Table, Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +66,23 @@ def reference_cases(settings: Settings) -> list[str]:
     return list(list_masks(Path(settings.reference or "")))
 
 
+def reference_volumes(
+    settings: Settings, cases: Texts, regions: Sequence[str]
+) -> dict[str, Floats]:
+    """Each case's volume in ml, for the regions whose labels are known."""
+    labels = parse_regions(settings.regions) or {}
+    if len(regions) == 1:
+        labels.setdefault(regions[0], None)
+    masks = list_masks(Path(settings.reference or ""))
+    volumes = {region: np.full(len(cases), np.nan) for region in regions if region in labels}
+    for at, case in enumerate(cases):
+        if case in masks and volumes:
+            volume = read_nifti(masks[case])
+            for region, ml in volumes.items():
+                ml[at] = size(volume.select(labels[region])) * volume.grid.voxel_ml
+    return {region: ml for region, ml in volumes.items() if not np.isnan(ml).all()}
+
+
 def score_inputs(settings: Settings, running: Running) -> Batch:
     options = ScoringOptions(
         parse_regions(settings.regions),
@@ -84,11 +105,7 @@ def open_results(sources: Sequence[Source], running: Running) -> list[ResultsInp
             if found and found[0].task == "scores" and (at == len(parts) - 1 or not found[1]):
                 metric, parts[at] = found
                 break
-        paths.append(
-            ("model",)
-            if source.path in running.frames and len(sources) == 1
-            else tuple(filter(None, parts))
-        )
+        paths.append(tuple(filter(None, parts)))
         metrics.append(metric)
     implied = iter(distinct_names([p for p, s in zip(paths, sources, strict=True) if not s.name]))
     return [

@@ -118,6 +118,7 @@ class Matcher:
             for through, own in names.items()
             for pattern in self._likely_patterns(own)
         ]
+        matches = [match for match in matches if not self._is_by_position(match)]
         most = max((match.n_cases for match in matches), default=0)
         if not most:
             return None
@@ -127,6 +128,7 @@ class Matcher:
             one_row_each = len(match.rows) < 1.1 * match.n_cases
             exact, named = "*" not in match.pattern, all(map(is_identifier, match.columns))
             return (
+                not any(map(self._table.counts_rows, match.columns)),
                 same_name and one_row_each,
                 named,
                 match.n_cases == most,
@@ -149,8 +151,20 @@ class Matcher:
                 )
         return best
 
+    def _is_by_position(self, match: Match) -> bool:
+        """Whether it rests on an unnamed index, or on a counter in a table that has real ids."""
+        counts_rows = self._table.counts_rows
+        if not all(map(counts_rows, match.columns)):
+            return False
+        has_real_ids = not all(map(counts_rows, self._id_like()))
+        in_a_name = len(pattern_pieces(match.pattern)) > 1
+        return match.columns[0].startswith("unnamed") or (has_real_ids and in_a_name)
+
     def no_match(self, names: Texts, pattern: str | None) -> InputError:
-        columns = self._id_like()[:1] or list(self._table.columns)[:1]
+        columns = (
+            sorted(self._id_like(), key=self._table.counts_rows)[:1]
+            or list(self._table.columns)[:1]
+        )
         fields = [piece[1:-1] for piece in pattern_pieces(pattern)] if pattern else []
         columns = [column for field in fields if (column := self._table.find(field))] or columns
         theirs = listing(distinct(self._table.ids(columns[0]))[1][:3])
@@ -158,7 +172,8 @@ class Matcher:
             f"no row matches a case{f' by the pattern {pattern}' if pattern else ''}: the cases "
             f"are named like {listing(names[:3])}, and '{columns[0]}' has {theirs}",
             file=self._table.source,
-            fix="Ids are compared as text, so 007 is not 7. Correct them, or describe the cases' "
+            fix="Ids are compared as text, so 007 is not 7, nor A1 a1. Correct them, name the "
+            "results' id column with --id, or describe the cases' "
             f"names with --case-pattern, as in 'scan_{{{columns[0]}}}_*'.",
         )
 

@@ -23,8 +23,13 @@ class Measure:
     with_result: Integers  # the cases that have a result
     missing: Integers  # the cases that should have one
     counted: Counted  # of those with a result: for sensitivity, only the positives
-    at_worst: Counted | None = None  # with the missing results scored worst, if there are any
+    at_worst: Counted | None = None  # with missing results scored worst, if there is a worst
     positive: Booleans | None = None  # the truth of each case with a result, if it is binary
+    n_stand_ins: int = 0  # misses whose distance is not known, and may be any amount worse
+
+    @property
+    def n_unknown(self) -> int:
+        return len(self.missing) + self.n_stand_ins
 
     @property
     def key(self) -> dict[str, str]:

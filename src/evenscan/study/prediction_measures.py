@@ -165,12 +165,14 @@ def prediction_measures(
             cases = one.cases[has_result]
             values = {"truth": truth[cases]} | {k: v[has_result] for k, v in outputs.items()}
             missing = np.setdiff1d(np.flatnonzero(~np.isnan(truth)), cases, True)
-            everyone, filled = _scored_worst(cases, values, missing, truth[missing])
+            # A quantity can be wrong by any amount, so it has no worst.
+            bounded = missing.size and "prediction" not in values
+            worst = _scored_worst(cases, values, missing, truth[missing]) if bounded else None
             supported = supported_metrics(one)
             positive = values["truth"] == 1 if "sensitivity" in supported else None
             for metric in (metric for metric in metrics if metric.name in supported):
                 counted = _count(metric, cases, values, patients)
-                at_worst = _count(metric, everyone, filled, patients) if missing.size else None
+                at_worst = _count(metric, *worst, patients) if worst else None
                 yield Measure(
                     one.model, region, metric, cases, missing, counted, at_worst, positive
                 )
@@ -193,15 +195,12 @@ def _shared_truth(series: Sequence[Series], ids: Texts) -> Floats:
 def _scored_worst(
     cases: Integers, values: Values, missing: Integers, truth: Floats
 ) -> tuple[Integers, Values]:
-    """A missing classification is confidently wrong, and a missing quantity as far off as any."""
+    """A missing classification is confidently wrong."""
     worst = {"truth": truth, "decision": (truth == 0).astype(float)}
     if "score" in values:
         worst["score"] = np.where(
             truth == 1, values["score"].min(initial=0), values["score"].max(initial=1)
         )
-    if "prediction" in values:
-        errors = np.append(values["prediction"] - values["truth"], 0)
-        worst["prediction"] = truth + errors[np.abs(errors).argmax()]
     order = np.argsort(everyone := np.concatenate([cases, missing]))
     return everyone[order], {
         name: np.append(own, worst[name])[order] for name, own in values.items()

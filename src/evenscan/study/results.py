@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -23,15 +22,17 @@ from evenscan.study.score_measures import score_measures
 from evenscan.study.series import Series, assemble
 from evenscan.study.settings import Settings, check_format_version
 from evenscan.tables.keys import Block, KeyedTable
-from evenscan.tables.prediction_layouts import PredictionHints, find_targets, read_predictions
+from evenscan.tables.prediction_layouts import read_predictions
 from evenscan.tables.score_layouts import (
+    ScoreColumn,
     ScoreHints,
     named_score_columns,
-    read_scores,
     unnamed_score_columns,
 )
-from evenscan.tables.table import distinct
-from evenscan.text import listing
+from evenscan.tables.score_values import read_scores
+from evenscan.tables.table import Table, distinct
+from evenscan.tables.targets import PredictionHints, find_targets, role_of
+from evenscan.text import listing, squash
 
 
 @dataclass(eq=False)
@@ -57,95 +58,98 @@ def read_results(
     patients: Integers,
     settings: Settings,
 ) -> Results:
-    asked = parse_metrics(settings.metrics)
-    threshold = Threshold.parse(settings.threshold)
+    asked, threshold = parse_metrics(settings.metrics), Threshold.parse(settings.threshold)
+    results = Results(scoring=_scoring_rules([keyed for _, keyed in inputs]))
+    several_models = len({given.model for given, _ in inputs}) > 1
+    in_voxels = results.scoring.get("convention") == "mama-mia"
+    available: dict[str, Metric] = {}
+    blocks: list[Block] = []
+    for given, keyed in inputs:
+        columns, found = _read_table(given, keyed, cohort, settings, several_models)
+        if blocks and bool(columns) != bool(available):
+            raise _mismatch(keyed, "does not hold the same as the others: scores, or predictions")
+        blocks += found
+        for column in columns:
+            metric = column.metric.in_voxels() if in_voxels else column.metric
+            if (unit := available.setdefault(metric.name, metric).unit) != metric.unit:
+                raise _mismatch(keyed, f"has {metric.label} in {metric.unit}, and others in {unit}")
+
+    series = results.series = assemble(blocks, cohort)
+    if are_predictions := not available:
+        results.thresholds = decide(series, threshold, cohort.notes)
+        available = {name: METRICS[name] for one in series for name in supported_metrics(one)}
+    defaults = DEFAULT_MASK_METRICS if results.scoring else ()
+    source = inputs[0][1].table.source
+    metrics = results.metrics = choose_metrics(
+        asked, available, defaults, settings.tolerance, source
+    )
+    if not asked:
+        cohort.notes.append(f"Metrics: {listing((m.name for m in metrics), most=20)} (--metric).")
+    measures = (
+        prediction_measures(series, metrics, patients, cohort.ids, cohort.notes)
+        if are_predictions
+        else score_measures(series, metrics, patients, cohort.notes)
+    )
+    order = {(one.model, one.region): at for at, one in enumerate(series)}
+    results.measures = sorted(
+        measures, key=lambda m: (order[m.model, m.region], metrics.index(m.metric))
+    )
+    return results
+
+
+def _mismatch(keyed: KeyedTable, problem: str) -> InputError:
+    return InputError(problem, file=keyed.table.source, fix="Audit them separately.")
+
+
+def _read_table(
+    given: ResultsInput, keyed: KeyedTable, cohort: Cohort, settings: Settings, several_models: bool
+) -> tuple[list[ScoreColumn], list[Block]]:
+    """Scores that name their metric go first, then truths and predictions, then unnamed scores."""
+    table, asked = keyed.table, parse_metrics(settings.metrics)
+    only_metric = next(iter(asked.values())) if len(asked) == 1 else None
+    scoring = ScoreHints(
+        asked,
+        given.metric or only_metric,
+        settings.columns,
+        one_model=given.model_is_given or several_models,
+        taken=taken_columns(settings),
+    )
+    only_ranks = bool(asked) and set(asked) <= {"auroc", "average_precision"}
     predicting = PredictionHints(
         settings.truth,
         settings.predictions,
         settings.positive,
         wants_regression=bool(asked) and all(m.task == "regression" for m in asked.values()),
-        needs_probabilities=settings.threshold is None
-        and not (asked and set(asked) <= {"auroc", "average_precision"}),
+        needs_probabilities=settings.threshold is None and not only_ranks,
+        has_threshold=settings.threshold is not None,
         known_columns=cohort.columns,
     )
-    results = Results(scoring=_scoring_rules([keyed for _, keyed in inputs]))
-    available: dict[str, Metric] = {}
-    scores: list[Block] = []
-    predictions: list[Block] = []
-    for given, keyed in inputs:
-        hints = ScoreHints(
-            asked,
-            given.metric or (next(iter(asked.values())) if len(asked) == 1 else None),
-            settings.columns,
-            one_model=given.model_is_given or len({one.model for one, _ in inputs}) > 1,
-            taken=taken_columns(settings),
-        )
-        columns = (
-            [] if settings.truth or settings.predictions else named_score_columns(keyed, hints)
-        )
-        targets = (
-            [] if columns else find_targets(keyed, predicting, partial(cohort.cells_beside, keyed))
-        )
-        if not (columns or targets):
-            if (own := hints.unnamed_metric) and own.name not in METRICS and not settings.columns:
-                keyed.table.require(own.name, "--metric")
-            columns = unnamed_score_columns(keyed, hints)
-        if not (columns or targets):
+
+    def lookup(name: str) -> Table | None:
+        if (cells := cohort.cells_beside(keyed, name)) is None:
+            return None
+        mapping = (own for key, own in settings.values.items() if squash(key) == squash(name))
+        return cells.mapped(next(iter(cells.columns)), next(mapping, {}))
+
+    columns = [] if settings.truth or settings.predictions else named_score_columns(keyed, scoring)
+    targets = [] if columns else find_targets(keyed, predicting, lookup)
+    if not (columns or targets):
+        if only_metric and only_metric.name not in METRICS and not settings.columns:
+            table.require(only_metric.name, "--metric")
+        if not (columns := unnamed_score_columns(keyed, scoring)):
             raise InputError(
                 "has no known metric, and no truth and prediction, among "
-                f"{listing(keyed.table.columns, most=12)}",
-                file=keyed.table.source,
+                f"{listing(filter(None, table.columns), most=12)}",
+                file=table.source,
                 fix="Say what it holds: --metric dice for a column of Dice a region or model, "
                 "--metric COLUMN:higher for your own, or --truth and --prediction.",
             )
-        scores += read_scores(keyed, columns) if columns else []
-        predictions += [
-            b for target in targets for b in read_predictions(keyed, target, predicting)
-        ]
-        for column in columns:
-            metric = (
-                column.metric.in_voxels()
-                if results.scoring.get("convention") == "mama-mia"
-                else column.metric
-            )
-            if available.setdefault(metric.name, metric).unit != metric.unit:
-                raise InputError(
-                    f"has {metric.label} in {metric.unit}, and other results have it in "
-                    f"{available[metric.name].unit}",
-                    file=keyed.table.source,
-                    fix="Audit them separately.",
-                )
-
-    source = inputs[0][1].table.source
-    if scores and predictions:
-        raise InputError(
-            f"holds predictions, and {scores[0].keyed.table.source} holds scores",
-            file=predictions[0].keyed.table.source,
-            fix="Audit them separately.",
-        )
-    results.series = assemble(scores or predictions, cohort)
-    if predictions:
-        results.thresholds = decide(results.series, threshold, cohort.notes)
-        available = {
-            name: METRICS[name] for one in results.series for name in supported_metrics(one)
-        }
-    defaults = DEFAULT_MASK_METRICS if results.scoring else ()
-    results.metrics = choose_metrics(asked, available, defaults, settings.tolerance, source)
-    if not asked:
-        cohort.notes.append(
-            f"Metrics: {listing((m.name for m in results.metrics), most=20)} (--metric)."
-        )
-    if predictions:
-        found = list(
-            prediction_measures(results.series, results.metrics, patients, cohort.ids, cohort.notes)
-        )
-    else:
-        found = score_measures(results.series, results.metrics, patients, cohort.notes)
-    order = {(one.model, one.region): at for at, one in enumerate(results.series)}
-    results.measures = sorted(
-        found, key=lambda m: (order[m.model, m.region], results.metrics.index(m.metric))
-    )
-    return results
+    if columns:
+        return columns, list(read_scores(keyed, columns))
+    used = {name for it in targets for name in (it.column, it.decisions, *it.predictions)}
+    if unused := [c for c in keyed.other_columns if role_of(c)[0] and c not in used]:
+        table.notes.append(f"Not used: {listing(unused)} (--truth, --prediction).")
+    return [], [block for it in targets for block in read_predictions(keyed, it, predicting)]
 
 
 def _scoring_rules(tables: Sequence[KeyedTable]) -> dict[str, str]:

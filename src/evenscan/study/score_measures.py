@@ -1,7 +1,7 @@
 """Means of per-case scores, with the rules for misses and for missing results."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -24,14 +24,16 @@ def score_measures(
     for one in series:
         by_region[one.region].append(one)
     all_blank = _blank_throughout(series) if len({s.model for s in series}) == 1 else None
+    failed = {one: one.cases[np.isinf([*one.values.values()]).any(axis=0)] for one in series}
     measures: list[Measure] = []
     for metric in metrics:
         n_misses = 0
         for own in by_region.values():
             if scored := [one for one in own if metric.name in one.values]:
                 worst = _worst_value(scored, metric)
-                n_misses += sum(_fill_misses(one, metric, worst) for one in scored)
-                measures += _measures(scored, metric, worst, all_blank, patients)
+                misses = [_fill_misses(one, metric, worst) for one in scored]
+                n_misses += sum(misses)
+                measures += _measures(scored, metric, misses, failed, all_blank, patients)
         if n_misses:
             rule = (
                 "the largest finite one of any model in its region"
@@ -42,7 +44,7 @@ def score_measures(
                 f"{count(n_misses, 'miss', 'misses')} with an infinite or blank {metric.label} "
                 f"stay in the means, each as {rule}."
             )
-        if metric.is_distance and (n_zeros := sum(_zero_for_miss(s, metric) for s in series)):
+        if n_zeros := sum(_zero_for_miss(one, metric) for one in series):
             notes.append(
                 f"{count(n_zeros, 'result')} with a Dice of 0 and a perfect {metric.label} of 0, "
                 "which is likely a stand-in for a miss. The 0 was kept, and flatters the mean."
@@ -64,14 +66,14 @@ def _no_overlap(series: Series) -> Booleans:
 
 
 def _zero_for_miss(series: Series, metric: Metric) -> int:
-    return int(np.sum(_no_overlap(series) & (series.values.get(metric.name, np.nan) == 0)))
+    zeros = series.values.get(metric.name, np.nan) == 0
+    return int(np.sum(_no_overlap(series) & zeros)) if metric.is_distance else 0
 
 
 def _worst_value(series: Sequence[Series], metric: Metric) -> float:
     """The end of the metric's range or, where it has none, the worst that any model reached."""
-    limit = {"higher": metric.low, "lower": metric.high, "zero": np.inf}[metric.better]
-    if np.isfinite(limit):
-        return limit
+    if np.isfinite(metric.worst):
+        return metric.worst
     values = np.concatenate([one.values[metric.name] for one in series])
     return max(np.unique(values[np.isfinite(values)]).tolist(), key=metric.badness, default=np.nan)
 
@@ -90,7 +92,7 @@ def _blank_throughout(series: Sequence[Series]) -> Integers:
     """The cases that have rows and no score in any of them."""
     explained = [one.cases[one.has_status("absent", "error", *FAILURES)] for one in series]
     explained += [
-        one.cases[~np.isnan(values)]
+        one.cases[np.isfinite(values)]
         for one in series
         for name, values in one.values.items()
         if name != "reference_ml"
@@ -101,7 +103,8 @@ def _blank_throughout(series: Sequence[Series]) -> Integers:
 def _measures(
     series: Sequence[Series],
     metric: Metric,
-    worst: float,
+    n_misses: Sequence[int],
+    failed: Mapping[Series, Integers],
     all_blank: Integers | None,
     patients: Integers,
 ) -> Iterator[Measure]:
@@ -117,15 +120,20 @@ def _measures(
         sample = Sample(values, patients[cases])
         return Counted(cases, Outcome(RATE if is_rate else MEAN, sample, metric.high - metric.low))
 
-    for one, has_value in zip(series, present, strict=True):
+    worst = metric.worst
+    for one, has_value, n_filled in zip(series, present, n_misses, strict=True):
         cases, values = one.cases[has_value], one.values[metric.name][has_value]
-        missing = np.setdiff1d(expected, one.cases[has_value | one.has_status("absent")], True)
+        # An infinite distance shows a failure even where every model's overlap is blank.
+        due = np.union1d(expected, failed[one])
+        missing = np.setdiff1d(due, one.cases[has_value | one.has_status("absent")], True)
         at_worst = None
         if missing.size and np.isfinite(worst):
             order = np.argsort(everyone := np.concatenate([cases, missing]))
             at_worst = counted(
                 everyone[order], np.append(values, np.full(len(missing), worst))[order]
             )
+        n_stand_ins = 0 if np.isfinite(worst) else n_filled + _zero_for_miss(one, metric)
         yield Measure(
-            one.model, one.region, metric, cases, missing, counted(cases, values), at_worst
-        )
+            one.model, one.region, metric, cases, missing, counted(cases, values), at_worst,
+            n_stand_ins=n_stand_ins,
+        )  # fmt: skip

@@ -13,7 +13,7 @@ from evenscan.stats.arrays import Floats, Integers
 from evenscan.study.cohort import Cohort
 from evenscan.tables.keys import Block
 from evenscan.tables.table import Texts, cell_text
-from evenscan.text import natural_key
+from evenscan.text import count, natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,11 @@ def _merge(model: str, region: str, blocks: Sequence[Block], cohort: Cohort) -> 
     own = [cohort.case_of[block.keyed][block.rows] for block in blocks]
     cases = np.unique(np.concatenate(own))
     places = [np.searchsorted(cases, found) for found in own]
+    if n_repeats := max(len(at) - int(np.count_nonzero(np.bincount(at))) for at in places):
+        cohort.notes.append(
+            f"{model}, {region}: {count(n_repeats, 'row')} with the id of an earlier one counted "
+            "once. If they are cases of their own, tell them apart with --id COLUMN+COLUMN."
+        )
     values: dict[str, NDArray[Any]] = {}
     texts: dict[str, NDArray[Any]] = {}
     for block, at in zip(blocks, places, strict=True):

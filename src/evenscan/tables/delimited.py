@@ -65,7 +65,10 @@ def _find_separator(sample: str) -> str:
         return (split + commonest) / max(widths.total(), 1)
 
     best = max(SEPARATORS, key=evenness)
-    return best if evenness(best) > 0.5 or evenness(" ") < 2 else " "
+    # Spaces separate cells only if the first line has no other separator, and they split evenly.
+    first_line = sample.lstrip().partition("\n")[0]
+    spaced = best not in first_line and evenness(" ") > max(1.8, evenness(best))
+    return " " if spaced else best
 
 
 def _rows(text: io.TextIOWrapper, separator: str, source: str) -> Iterator[Row]:

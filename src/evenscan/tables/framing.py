@@ -1,5 +1,6 @@
 """Finds the table in a sheet of cells: below titles, above totals, and among empty rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -37,7 +38,8 @@ def table_from_rows(rows: Iterator[Row], source: str, *, decimal_comma: bool = F
         raise InputError("is empty", file=source, fix="Give a table with a header row.")
     check_size(1, max(len(cells) for _, cells in top), source)
     at = _header_position([[cell_text(cell) for cell in cells] for _, cells in top])
-    header, width = [cell_text(cell) for cell in top[at][1]], len(top[at][1])
+    header = _header([[cell_text(cell) for cell in cells] for _, cells in top], at, source)
+    width = len(header)
     notes = [f"{source}: the header is on row {top[at][0]}."] if at else []
 
     numbers: list[int] = []
@@ -93,6 +95,25 @@ def _fit(cells: Sequence[Any], width: int, number: int, source: str) -> list[Any
             fix="Put quotes around cells that hold the separator, or name the extra column.",
         )
     return [*cells[:width], *[""] * (width - len(cells))]
+
+
+def _header(rows: list[list[str]], at: int, source: str) -> list[str]:
+    header, below = rows[at], rows[at + 1 :]
+    if any(re.fullmatch(r"0[.,]\d{3,}", cell) for cell in header):
+        raise InputError("has no header row", file=source, fix="Add one that names the columns.")
+    names = [name for name in header if name]
+    if at and len(set(names)) < len(names) and sum(map(bool, rows[at - 1][1:])) > 1:
+        # Two header rows, with merged cells in the upper one.
+        above = [*rows[at - 1], *[""] * len(header)]
+        for column in range(1, len(header)):
+            above[column] = above[column] or above[column - 1]
+        pairs = zip(above, header, strict=False)
+        return [f"{over}_{name}" if names.count(name) > 1 else name for over, name in pairs]
+    # R writes no header over its row numbers.
+    # (A 0 after the number is more likely a score, split at its decimal comma.)
+    numbered = [row[0] for row in below[:2]] == ["1", "2"] and any(row[-1] for row in below)
+    is_short = all(len(row) == len(header) + 1 for row in below)
+    return ["", *header] if numbered and is_short and below[0][1] != "0" else header
 
 
 def _header_position(rows: list[list[str]]) -> int:

@@ -1,7 +1,7 @@
 """Which case, model and region each row of a results table is about."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -65,22 +65,35 @@ class KeyedTable:
         return distinct(names)
 
 
-def find_keys(
-    table: Table, model: str, *, model_is_given: bool, id_column: str | None, taken: Collection[str]
-) -> KeyedTable:
-    """`taken` names the columns that have another role."""
-    if id_column is None:
-        id_columns = _id_columns(table)
-        table.notes.append(f"Case ids: column {' with '.join(map(repr, id_columns))} (--id).")
-    else:
-        joined = [id_column] if table.find(id_column) else id_column.split("+")
+@dataclass(frozen=True)
+class KeyHints:
+    id_column: str | None
+    taken: Collection[str]  # the columns that have another role
+    needs_ids: bool  # to join a case table by; otherwise rows may stand for cases
+
+
+def find_keys(table: Table, model: str, model_is_given: bool, hints: KeyHints) -> KeyedTable:
+    if hints.id_column is not None:
+        joined = [hints.id_column] if table.find(hints.id_column) else hints.id_column.split("+")
         id_columns = tuple(table.require(name, "--id") for name in joined)
+    elif id_columns := _id_columns(table):
+        table.notes.append(f"Case ids: column {' with '.join(map(repr, id_columns))} (--id).")
+    elif hints.needs_ids:
+        raise InputError(
+            f"has no column that looks like a case id among {listing(table.columns)}",
+            file=table.source,
+            fix="Name it with --id COLUMN.",
+        )
+    else:
+        numbers = np.array([f"row {at + 1:08d}" for at in range(len(table))], object)
+        table, id_columns = replace(table, columns={"": numbers} | table.columns), ("",)
+        table.notes.append("No id column: each row is taken as a case (--id).")
     table = _rows_with_ids(table, id_columns[0])
     cases = table.ids(id_columns[0])
     for column in id_columns[1:]:
         cases = cases + "_" + table.ids(column)
 
-    busy = {*id_columns, *(table.find(name) for name in taken)}
+    busy = {*id_columns, *(table.find(name) for name in hints.taken)}
     keys = [cases]
     roles: list[str | None] = []
     for role, sure, maybe in (
@@ -92,7 +105,7 @@ def find_keys(
         roles.append(found)
         if found is not None:
             keys.append(table.texts(found))
-            table.notes.append(f"{role}: column '{found}'.")
+            table.notes.append(f"{role}: column '{found}'. In --by, it would be an attribute.")
     return KeyedTable(table, model, model_is_given, cases, id_columns, *roles)
 
 
@@ -116,24 +129,24 @@ def _id_columns(table: Table) -> tuple[str, ...]:
     options = (
         table.named(vocabulary.CASE) + scans + table.named(vocabulary.PLAIN_ID) + patients + ids
     )
+    options += [
+        column
+        for column in list(table.columns)[:2]
+        if squash(column).startswith("unnamed")
+        or (2 * n_distinct(column) > len(table) and not table.is_numeric(column))
+    ]
     if not options:
-        first = next(iter(table.columns))
-        unnamed = squash(first).startswith("unnamed")
-        if not unnamed and (table.is_numeric(first) or 2 * n_distinct(first) <= len(table)):
-            raise InputError(
-                f"has no column that looks like a case id among {listing(table.columns)}",
-                file=table.source,
-                fix="Name it with --id COLUMN.",
-            )
-        return (first,)
+        return ()
+    options.sort(key=table.counts_rows)
     best = options[0]
     if patients and best not in patients and n_distinct(best) < n_distinct(patients[0]):
         return patients[0], best  # scans that are numbered within each patient
     if best in patients:
-        visits = (c for c in table.named(vocabulary.VISIT) + ids if c not in patients)
+        visits = [c for c in table.named(vocabulary.VISIT) + ids if c not in patients]
+        visits.sort(key=table.counts_rows)
         for visit in visits:
             pairs = pd.unique(table.texts(best) + "\x1f" + table.texts(visit))
-            if len(pairs) > n_distinct(best) and squash(visit) not in vocabulary.PATIENT:
+            if len(pairs) > n_distinct(best):
                 return best, visit
     return (best,)
 

@@ -4,116 +4,27 @@ A block has `truth` and, for a classifier, a `score`, a `decision` or both. For 
 has `prediction`.
 """
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenscan.errors import InputError, suggest
+from evenscan.errors import InputError
 from evenscan.tables.keys import ALL, Block, KeyedTable
 from evenscan.tables.table import Table, Texts, distinct
-from evenscan.tables.vocabulary import is_missing
+from evenscan.tables.targets import PredictionHints, Target, are_classes, class_of, labels_of
 from evenscan.text import listing, squash
 
 Floats = NDArray[np.float64]
-# A one-column table with the same rows as the results, from them or from the case table.
-Lookup = Callable[[str], Table | None]
 
-TRUTH_WORDS = {"label", "truth", "true", "gt", "target", "actual", "groundtruth", "ytrue"}
-SCORE_WORDS = {"prob", "proba", "probs", "probability", "score", "logit", "yprob", "yscore"}
-DECISION_WORDS = {"pred", "preds", "prediction", "predicted", "ypred", "output"}
-FILLER = {"y", "ground", "class"}
 YES = {"1", "true", "yes", "y", "t", "pos", "positive", "present", "malignant", "abnormal"}
 NO = {"0", "false", "no", "n", "f", "neg", "negative", "absent", "benign", "normal"}
 MOST_CLASSES = 12  # of those coded as numbers; with more, the truth is a quantity
 
 
-@dataclass(frozen=True)
-class PredictionHints:
-    truth: str | None
-    predictions: Sequence[str]
-    positive: str | None
-    wants_regression: bool
-    needs_probabilities: bool
-    known_columns: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Target:
-    truth: Table
-    region: str
-    predictions: tuple[str, ...]
-
-    @property
-    def column(self) -> str:
-        return next(iter(self.truth.columns))
-
-
-def role_of(header: str) -> tuple[str, str]:
-    """'truth', 'score', 'decision' or '', and the header without the words that say so."""
-    parts = re.findall(r"[^\W_]+", header)
-    folded = {part.casefold() for part in parts}
-    roles = {"score": SCORE_WORDS, "decision": DECISION_WORDS, "truth": TRUTH_WORDS}
-    role = next((name for name, marks in roles.items() if folded & marks), "")
-    role = role or ("truth" if folded == {"y"} else "")
-    marks = FILLER.union(*roles.values()) if role else set()
-    return role, "_".join(part for part in parts if part.casefold() not in marks)
-
-
-def find_targets(keyed: KeyedTable, hints: PredictionHints, lookup: Lookup) -> list[Target]:
-    table = keyed.table
-    roles = {column: role_of(column) for column in keyed.other_columns}
-    given = [table.require(name, "--prediction") for name in hints.predictions]
-    by_subject: dict[str, list[str]] = {}
-    for wanted in ("score", "decision"):  # a score says more than the decision made from it
-        found: dict[str, list[str]] = {}
-        for column, (role, subject) in roles.items():
-            if (column in given and wanted == "score") or (not given and role == wanted):
-                found.setdefault(squash(subject), []).append(column)
-        by_subject = found | by_subject
-    every = tuple(c for c in given or roles if any(c in found for found in by_subject.values()))
-
-    if hints.truth is not None:
-        if (truth := lookup(hints.truth)) is None:
-            raise InputError(
-                f"has no column '{hints.truth}' for --truth, nor has a case table",
-                file=table.source,
-                fix=suggest(hints.truth, hints.known_columns),
-            )
-        column = next(iter(truth.columns))
-        subject = role_of(column)[1]
-        own = () if given or not subject else tuple(by_subject.get(squash(subject), ()))
-        chosen = own or tuple(c for c in every if c != column)
-        if not chosen or (len(chosen) > 1 and not given and not _are_classes(chosen, truth)):
-            raise InputError(
-                f"the predictions of '{column}' could not be told from {listing(roles)}",
-                file=table.source,
-                fix="Name each with --prediction COLUMN.",
-            )
-        return [Target(truth, subject or ALL, chosen)]
-
-    truths = {squash(subject): c for c, (role, subject) in roles.items() if role == "truth"}
-    targets = []
-    for subject, columns in by_subject.items():
-        name = role_of(columns[0])[1]
-        if truth_table := lookup(truths.get(subject, name or "label")):
-            targets.append(Target(truth_table, name or ALL, tuple(columns)))
-    if "" in truths and (truth_table := lookup(truths[""])):
-        named = tuple(c for c in every if role_of(c)[1] and role_of(c)[0] == "score")
-        if (every and not targets) or (len(named) > 1 and _are_classes(named, truth_table)):
-            return [Target(truth_table, ALL, named or every)]
-    if given and not targets:
-        raise InputError(
-            "has predictions and no truth", file=table.source, fix="Name it with --truth COLUMN."
-        )
-    return targets
-
-
 def read_predictions(keyed: KeyedTable, target: Target, hints: PredictionHints) -> Iterator[Block]:
     table = keyed.table
-    labels = _labels(target.truth, target.column)
+    labels = labels_of(target.truth, target.column)
     classes = sorted(set(distinct(labels)[1]) - {""})
     if not classes:
         raise InputError(
@@ -121,25 +32,26 @@ def read_predictions(keyed: KeyedTable, target: Target, hints: PredictionHints) 
             file=target.truth.source,
             fix="Check --truth.",
         )
-    by_class = len(target.predictions) > 1 and _are_classes(target.predictions, target.truth)
-    if len(target.predictions) > 2 and by_class:
+    columns = target.predictions
+    if len(columns) > 2 and are_classes(columns, target.truth):
         task, readings = "multi-class", {"": _class_scores(table, target, labels, hints)}
     else:
-        columns = target.predictions
         if _is_quantity(table, target, classes, hints):
             task, truth = "regression", _finite(target.truth, target.column)
             found = [{ALL: {"truth": truth, "prediction": _finite(table, c)}} for c in columns]
         elif len(classes) > 2 and not set(classes) <= YES | NO and hints.positive is None:
-            task = "multi-class"
+            task, columns = "multi-class", (target.decisions,) if target.decisions else columns
             found = [_class_decisions(table, c, target, labels, classes) for c in columns]
         else:
             positives = _positives(target, classes, hints.positive)
             task = f"binary, with {listing(sorted(positives))} as positive"
-            if by_class:
-                columns = tuple(c for c in columns if _class_of(c) in map(squash, positives))
+            columns = _positive_columns(table, target, classes, positives)
             found = [{ALL: _binary(table, c, labels, positives, hints)} for c in columns]
+            if target.decisions:
+                decided = _binary(table, target.decisions, labels, positives, hints)
+                _check_decisions(table, target, found[0][ALL], decided)
         readings = dict(zip(columns if len(columns) > 1 else [""], found, strict=True))
-    table.notes.append(f"'{target.column}' is predicted by {listing(target.predictions)}: {task}.")
+    table.notes.append(f"'{target.column}' is predicted by {listing(columns)}: {task}.")
 
     for model, region, rows in keyed.parts():
         subject = target.region if keyed.region_column is None else region
@@ -149,21 +61,6 @@ def read_predictions(keyed: KeyedTable, target: Target, hints: PredictionHints) 
                 place = subject if part == ALL else part if subject == ALL else f"{subject}={part}"
                 own = {key: array[rows] for key, array in values.items()}
                 yield Block(name if column else model, place, keyed, rows, own)
-
-
-def _labels(table: Table, column: str) -> Texts:
-    codes, found = distinct(table.ids(column))
-    return np.array(["" if is_missing(text) else text.casefold() for text in found], object)[codes]
-
-
-def _class_of(column: str) -> str:
-    return squash(role_of(column)[1])
-
-
-def _are_classes(columns: Sequence[str], truth: Table) -> bool:
-    """Whether the columns are named after the truth's classes."""
-    classes = set(map(squash, distinct(_labels(truth, next(iter(truth.columns))))[1])) - {""}
-    return 2 * len(classes & set(map(_class_of, columns))) > max(len(columns), 2)
 
 
 def _finite(table: Table, column: str) -> Floats:
@@ -199,6 +96,39 @@ def _positives(target: Target, classes: list[str], given: str | None) -> set[str
     )
 
 
+def _positive_columns(
+    table: Table, target: Target, classes: list[str], positives: set[str]
+) -> tuple[str, ...]:
+    """Without the scores of the negative class, which would turn the classifier upside down."""
+    if target.region != ALL and len(target.predictions) == 1:
+        return target.predictions
+    negatives = set(map(squash, set(classes) - positives))
+    negatives |= {"neg", "negative"} if positives <= YES else set()
+    if kept := tuple(column for column in target.predictions if class_of(column) not in negatives):
+        return kept
+    raise InputError(
+        f"'{target.predictions[0]}' is named after the negative class of '{target.column}'",
+        file=table.source,
+        fix="Make that class the positive one with --positive VALUE, or rename the column.",
+    )
+
+
+def _check_decisions(
+    table: Table, target: Target, scored: dict[str, Floats], decided: dict[str, Floats]
+) -> None:
+    """Decisions beside scores must be the ones that the default threshold would make."""
+    if "score" in scored and "decision" in decided:
+        scores = scored["score"]
+        differs = (np.abs(scores - 0.5) > 0.005) & (decided["decision"] == (scores < 0.5))
+        if differs.any():
+            raise table.error(
+                differs,
+                target.decisions or "",
+                f"is not what '{target.predictions[0]}' gives at the threshold 0.5",
+                "Give the --threshold, or choose one column with --prediction.",
+            )
+
+
 def _indicator(labels: Texts, chosen: set[str]) -> Floats:
     codes, found = distinct(labels)
     return np.array([float(text in chosen) if text else np.nan for text in found])[codes]
@@ -221,7 +151,7 @@ def _binary(
 ) -> dict[str, Floats]:
     truth, classes = _indicator(labels, positives), set(distinct(labels)[1])
     if len(distinct(table.columns[column][:1000])[1]) <= MOST_CLASSES + 4:
-        decisions = _labels(table, column)
+        decisions = labels_of(table, column)
         usual = YES | NO if positives <= YES else set()
         if set(distinct(decisions)[1]) <= classes | usual | {""}:
             return {"truth": truth, "decision": _indicator(decisions, positives | usual & YES)}
@@ -231,7 +161,7 @@ def _binary(
 def _class_decisions(
     table: Table, column: str, target: Target, labels: Texts, classes: list[str]
 ) -> dict[str, dict[str, Floats]]:
-    decisions = _labels(table, column)
+    decisions = labels_of(table, column)
     if table.is_numeric(column) and (np.nan_to_num(table.parse(column)[0]) % 1).any():
         codes, found = distinct(labels)
         usual = [text for _, text in sorted(zip(-np.bincount(codes), found, strict=True)) if text]
@@ -240,8 +170,11 @@ def _class_decisions(
             ~np.isin(labels, [*usual, ""]),
             target.column,
             f"is another class than {listing(usual)}, but '{column}' holds one score",
-            "Correct it, leave it blank, or name the positive class with --positive VALUE.",
+            "Correct it, leave it blank, name the positive class with --positive VALUE, or name a "
+            "column of scores after each class.",
         )
+    if unknown := sorted(set(distinct(decisions)[1]) - {*classes, ""}):
+        table.notes.append(f"'{column}' has classes that the truth never has: {listing(unknown)}.")
     if not set(distinct(decisions)[1]) & set(classes):
         raise table.error(
             decisions != "", column, f"is none of {listing(classes)}", "Use the truth's classes."
@@ -253,7 +186,7 @@ def _class_scores(
     table: Table, target: Target, labels: Texts, hints: PredictionHints
 ) -> dict[str, dict[str, Floats]]:
     spelling = {squash(text): text for text in distinct(labels)[1]}
-    classes = [spelling.get(_class_of(column), _class_of(column)) for column in target.predictions]
+    classes = [spelling.get(class_of(column), class_of(column)) for column in target.predictions]
     if (unknown := ~np.isin(labels, [*classes, ""])).any():
         raise target.truth.error(
             unknown, target.column, "is a class with no column of scores", "Correct it, or add one."

@@ -11,6 +11,7 @@ from evenscan.metrics import known_metric
 from evenscan.sources import stem
 from evenscan.tables.framing import check_size, table_from_columns
 from evenscan.tables.table import Table, cell_text
+from evenscan.tables.vocabulary import is_identifier, is_known_header
 
 Record = dict[str, Any]
 
@@ -62,6 +63,12 @@ def _records(document: Any) -> list[Record]:
     if len(lists) == 1:
         return lists[0]
     if all(isinstance(value, dict) for value in document.values()):
+        if sum(map(is_known_header, document)) > 1:  # pandas' default: an object for each column
+            rows = dict.fromkeys(row for column in document.values() for row in column)
+            by_row = {row: {name: own.get(row) for name, own in document.items()} for row in rows}
+            if any(map(is_identifier, document)):
+                return list(by_row.values())
+            document = by_row
         return [{"id": key, **record} for key, record in document.items()]
     return [] if any(isinstance(value, list) for value in document.values()) else [document]
 

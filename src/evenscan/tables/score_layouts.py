@@ -1,21 +1,19 @@
 """Tables of per-case scores: a column for each metric, region or model, or a row for each value."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-
-import numpy as np
-from numpy.typing import NDArray
 
 from evenscan.errors import InputError
 from evenscan.metrics import Metric, known_metric
 from evenscan.tables import vocabulary
-from evenscan.tables.keys import ALL, Block, KeyedTable
-from evenscan.tables.table import Table, Texts, distinct
+from evenscan.tables.keys import ALL, KeyedTable
+from evenscan.tables.table import distinct
 from evenscan.text import listing, squash, words
 
-STATUSES = {"scored", "missed", "false_alarm", "absent", "no_prediction", "error"}
 VOXEL_UNITS = {"voxel", "voxels", "vox", "px", "pixels"}
+# A name with one of these is about a metric, and is not the metric.
+DERIVED = re.compile(r"loss|err(or)?|std|sd|var|variance|ci|rank|diff|delta|tolerance|threshold")
 NOT_SCORES = {"fold", "split", "index", "epoch", "seed", "year", "weight", "height"}
 ANATOMY = re.compile(
     r"aort|liver|kidney|spleen|pancrea|stomach|bladder|lung|heart|brain|tumou?r|lesion|prostat"
@@ -45,6 +43,8 @@ class ScoreHints:
 
 def metric_in(name: str) -> tuple[Metric, str] | None:
     """The metric in a name such as 'dice_liver' or 'unet HD95', and the rest of the name."""
+    if any(map(DERIVED.fullmatch, words(name))):
+        return None
     parts = list(re.finditer(r"[^\W_]+", name))
     for length in range(len(parts), 0, -1):
         for first in range(len(parts) - length + 1):
@@ -73,18 +73,18 @@ def named_score_columns(keyed: KeyedTable, hints: ScoreHints) -> list[ScoreColum
             if (metric := metric_of(name))
         ]
     whole = [ScoreColumn(c, _with_unit(metric, c)) for c in free if (metric := metric_of(c))]
-    if "format_version" in table.columns:  # evenscan's own, where nsd_tolerance is no NSD
-        return whole
-    split = {c: found for c in free if not metric_of(c) and (found := metric_in(c))}
-    split = {c: found for c, found in split.items() if found[0].task == "scores"}
-    split = {c: found for c, found in split.items() if table.is_numeric(c)}
-    rests = list(dict.fromkeys(rest for _, rest in split.values()))
-    if whole and not all(ANATOMY.search(squash(rest)) for rest in rests):
-        return whole
-    columns = [ScoreColumn(c, _with_unit(metric, c)) for c, (metric, _) in split.items()]
-    if len(rests) == 1 and not whole and not ANATOMY.search(squash(rests[0])):
-        return columns  # val_dice, test_hd95
-    return whole + _assign(columns, [rest for _, rest in split.values()], keyed, hints)
+    columns, rests = [], []
+    for name in free:
+        found = None if metric_of(name) else metric_in(name)
+        if found and found[0].task == "scores" and table.is_numeric(name):
+            columns.append(ScoreColumn(name, _with_unit(found[0], name)))
+            rests.append(re.sub(r"(^|[_ ])\d+([.,]\d+)? ?mm$", "", found[1]))  # NSD's tolerance
+    named = [column.metric.name for column in whole + columns]
+    if len(set(named)) == len(named) and not any(ANATOMY.search(squash(rest)) for rest in rests):
+        return whole + columns  # val_dice, nsd_2mm
+    # Beside a plain `dice`, names such as dice_x can only be parts of it.
+    hints = replace(hints, one_model=True) if whole else hints
+    return whole + _assign(columns, rests, keyed, hints)
 
 
 def unnamed_score_columns(keyed: KeyedTable, hints: ScoreHints) -> list[ScoreColumn]:
@@ -103,35 +103,6 @@ def unnamed_score_columns(keyed: KeyedTable, hints: ScoreHints) -> list[ScoreCol
         return [ScoreColumn(names[0], metric)]
     names = [name for name in names if not vocabulary.SUMMARY.fullmatch(name)] or names
     return _assign([ScoreColumn(name, metric) for name in names], names, keyed, hints)
-
-
-def read_scores(keyed: KeyedTable, columns: list[ScoreColumn]) -> Iterator[Block]:
-    table = keyed.table
-    values = {name: table.numbers(name) for name in {column.name for column in columns}}
-    parts = list(keyed.parts())
-    cells = [
-        (column, column.model or model, column.region or region, _own_rows(table, column, rows))
-        for column in columns
-        for model, region, rows in parts
-    ]
-    by_scale: dict[tuple[str, str], list[NDArray[np.float64]]] = {}
-    for column, model, _, rows in cells:
-        if column.metric.is_fraction:
-            by_scale.setdefault((model, column.metric.label), []).append(values[column.name][rows])
-    percent = {key for key, found in by_scale.items() if _in_percent(np.concatenate(found))}
-    table.notes.extend(
-        f"{label} of {model} is in percent, and was divided by 100."
-        for model, label in sorted(percent)
-    )
-
-    texts = _statuses(table)
-    volumes = [table.numbers(name) for name in table.named(["referenceml"])]
-    for column, model, region, rows in cells:
-        found = values[column.name][rows] / (100 if (model, column.metric.label) in percent else 1)
-        _check_range(table, column, rows, found)
-        extra = {"reference_ml": volumes[0][rows]} if volumes else {}
-        own_texts = {name: text[rows] for name, text in texts.items()}
-        yield Block(model, region, keyed, rows, {column.metric.name: found, **extra}, own_texts)
 
 
 def _free_columns(keyed: KeyedTable, hints: ScoreHints) -> list[str]:
@@ -174,41 +145,3 @@ def _assign(
         replace(column, model=name) if role == "models" else replace(column, region=name or ALL)
         for column, name in zip(columns, names, strict=True)
     ]
-
-
-def _own_rows(table: Table, column: ScoreColumn, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    if column.rows_of is None:
-        return rows
-    return rows.compress(table.texts(column.rows_of[0])[rows] == column.rows_of[1])
-
-
-def _in_percent(values: NDArray[np.float64]) -> bool:
-    """A stray 7 among fractions is a mistake, and so is a stray 85."""
-    positive = values[values > 0]
-    return bool(positive.size and np.mean(positive > 1) > 2 / 3 and positive.max() > 10)
-
-
-def _check_range(
-    table: Table, column: ScoreColumn, rows: NDArray[np.int64], values: NDArray[np.float64]
-) -> None:
-    """Also takes off the rounding that puts a perfect score just over its limit."""
-    metric = column.metric
-    wrong = (values < metric.low - 1e-6) | (values > metric.high + 1e-6)
-    wrong |= (np.abs(values) > 1e100) & (not metric.is_distance or np.isfinite(values))
-    if wrong.any():
-        limits = f"from {metric.low:g} to {metric.high:g}" if metric.low > -np.inf else "finite"
-        raise table.take(rows, [column.name]).error(
-            wrong,
-            column.name,
-            f"cannot be a value of {metric.label}, which is {limits}",
-            "Correct it, or leave it blank if there is no result.",
-        )
-    np.clip(values, metric.low, metric.high, out=values)
-
-
-def _statuses(table: Table) -> dict[str, Texts]:
-    for column in table.named(["status"]):
-        if set(distinct(table.texts(column))[1]) <= STATUSES:
-            reasons = [("reason", table.texts(name)) for name in table.named(["reason"])]
-            return dict([("status", table.texts(column)), *reasons])
-    return {}

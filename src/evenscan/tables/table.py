@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -100,6 +100,22 @@ class Table:
         """The columns whose squashed name is one of `names`, in that order."""
         squashed = [(squash(column), column) for column in self.columns]
         return [column for name in dict.fromkeys(names) for own, column in squashed if own == name]
+
+    def mapped(self, column: str, mapping: Mapping[str, str]) -> "Table":
+        """With some of a column's values replaced, whatever their letter case."""
+        if not mapping:
+            return self
+        folded = {old.casefold(): new for old, new in mapping.items()}
+        codes, found = distinct(self.ids(column))
+        texts = np.array([folded.get(text.casefold(), text) for text in found], object)
+        return replace(self, columns=self.columns | {column: texts[codes]})
+
+    def counts_rows(self, column: str) -> bool:
+        """Whether a column only numbers the rows, as an index does."""
+        if not re.fullmatch(r"unnamed\d+|index|id|no|nr|row|", squash(column)):
+            return False
+        texts = self.ids(column)
+        return all(text == str(at) for at, text in enumerate(texts, int(texts[0] == "1")))
 
     def texts(self, column: str) -> Texts:
         values = self._values(column)

@@ -13,12 +13,15 @@ def _names(text: str, endings: str = "") -> tuple[str, ...]:
 # Names are squashed: lower case, with no spaces or punctuation.
 PATIENT = _names("patient subject participant person pat subj", "id ids uid no number code")
 PATIENT += _names("pid mrn")
+PATIENT_NAME = _names("patientname patientsname subjectname")
 CASE = _names("case", "id ids uid name no number")
 SCAN = _names("image img scan exam examination series file sample", "id uid name index path")
 SCAN += _names("studyid studyuid studyinstanceuid seriesinstanceuid dicomid accession")
 SCAN += _names("accessionnumber path")
 PLAIN_ID = _names("id uid identifier")
-VISIT = _names("visit session timepoint study followup date", "id no number date")
+VISIT = _names(
+    "visit session timepoint study followup date slice frame lesion side", "id no number date"
+)
 MODEL = _names("model algorithm team", "name id")
 MAYBE_MODEL = _names("method network submission reader radiologist rater", "name id")
 REGION = _names("region organ structure roi", "name id")
@@ -26,7 +29,7 @@ MAYBE_REGION = _names("label class finding target anatomy", "name id")
 METRIC = _names("metric measure", "name")
 VALUE = _names("value score result", "value")
 
-SEX = _names("sex gender patientsex patientgender biologicalsex sexatbirth")
+SEX = _names("sex gender patientsex patientssex patientgender biologicalsex sexatbirth")
 PLACES = _names("site center centre institution institute hospital dataset cohort", "id name code")
 DEVICES = _names("manufacturer vendor scanner scannermodel")
 CODED = SEX + PLACES + DEVICES + _names("race ethnicity ethnicgroup raceethnicity country")
@@ -42,9 +45,10 @@ MISSING = {
     *("unavailable", "not stated", "not provided", "#div/0!", "#value!", "#null!", "#num!"),
 }
 SUMMARY = re.compile(
-    r"(?:(?:grand |sub)?totals?|(?:overall )?(?:mean|average|avg)|median|std(?:ev| dev)?|sd|sum"
+    r"(?:(?:grand |sub)?totals?|(?:overall )?(?:mean|average|avg)|median|std ?(?:d?ev)?|sd|sum"
     r"|standard deviation|min(?:imum)?|max(?:imum)?|overall|count|summary|mittelwert|summe|gesamt"
-    r"|moyenne)\.?:?(?: ?(?:[(±+/].*|dice|dsc|score|of .*))?",
+    r"|moyenne|\d\d ?(?:%|quantile|th percentile)|iqr)\.?:?"
+    r"(?: ?(?:[(±+/].*|dice|dsc|score|of .*))?",
     re.IGNORECASE,
 )
 
@@ -55,7 +59,7 @@ def is_missing(text: str) -> bool:
 
 def is_age(header: str) -> bool:
     parts = set(words(header))
-    named = "age" in parts or squash(header) in ("patientage", "ageyears")
+    named = "age" in parts or squash(header) in ("patientage", "patientsage", "ageyears")
     return named and not parts & {"group", "band", "range", "category", "bin"}
 
 

@@ -1,0 +1,106 @@
+"""The values in columns of scores: on the metric's own scale, and within its range."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenscan.tables.keys import Block, KeyedTable
+from evenscan.tables.score_layouts import ScoreColumn
+from evenscan.tables.table import Table, Texts, distinct
+from evenscan.text import listing, words
+
+STATUSES = {"scored", "missed", "false_alarm", "absent", "no_prediction", "error"}
+
+
+def read_scores(keyed: KeyedTable, columns: list[ScoreColumn]) -> Iterator[Block]:
+    table = keyed.table
+    values = {name: table.numbers(name) for name in dict.fromkeys(c.name for c in columns)}
+    parts = list(keyed.parts())
+    cells = [
+        (column, column.model or model, column.region or region, _own_rows(table, column, rows))
+        for column in columns
+        for model, region, rows in parts
+    ]
+    by_scale = defaultdict(list)
+    for column, model, _, rows in cells:
+        if column.metric.is_fraction:
+            by_scale[model, column.metric.label].append((column.name, rows))
+    percent = {key for key, places in by_scale.items() if _in_percent(table, values, places)}
+    for model, label in sorted(percent):
+        table.notes.append(f"{label} of {model} is in percent, and was divided by 100.")
+    plain = (c for c in columns if not (c.model or c.region or c.rows_of))
+    if renamed := [f"'{c.name}' as {c.metric.name}" for c in plain if c.name != c.metric.name]:
+        table.notes.append(f"Read {listing(renamed)}.")
+
+    texts = _statuses(table)
+    volumes = [table.numbers(name) for name in table.named(["referenceml"])]
+    for column, model, region, rows in cells:
+        found = values[column.name][rows] / (100 if (model, column.metric.label) in percent else 1)
+        if column.metric.is_distance and "cm" in words((column.rows_of or [column.name])[-1]):
+            found *= 10
+            table.notes.append(f"{column.metric.label} is in cm, and was converted to mm.")
+        _check_range(table, column, rows, found)
+        extra = {"reference_ml": volumes[0][rows]} if volumes else {}
+        own_texts = {name: text[rows] for name, text in texts.items()}
+        yield Block(model, region, keyed, rows, {column.metric.name: found, **extra}, own_texts)
+
+
+def _own_rows(table: Table, column: ScoreColumn, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    if column.rows_of is None:
+        return rows
+    return rows.compress(table.texts(column.rows_of[0])[rows] == column.rows_of[1])
+
+
+def _in_percent(
+    table: Table,
+    values: dict[str, NDArray[np.float64]],
+    places: list[tuple[str, NDArray[np.int64]]],
+) -> bool:
+    """A stray 7 among fractions is a mistake, and so are many 0.8s among percentages."""
+    found = np.concatenate([values[name][rows] for name, rows in places])
+    positive = found[found > 0]
+    stated = any("%" in name or {"percent", "pct"} & set(words(name)) for name, _ in places)
+    if not positive.size or np.mean(positive > 1) <= 2 / 3 or (positive.max() <= 10 and not stated):
+        return False
+    for name, rows in places:
+        own = values[name][rows]
+        like_fraction = (own > 0.3) & (own <= 1)
+        if like_fraction.sum() > max(2, np.count_nonzero(own > 0) / 8):
+            raise table.take(rows, [name]).error(
+                like_fraction,
+                name,
+                "looks like a fraction, among scores in percent",
+                "Put them all on one scale.",
+            )
+    return True
+
+
+def _check_range(
+    table: Table, column: ScoreColumn, rows: NDArray[np.int64], values: NDArray[np.float64]
+) -> None:
+    """Also takes off the rounding that puts a perfect score just over its limit."""
+    metric = column.metric
+    wrong = (values < metric.low - 1e-6) | (values > metric.high + 1e-6)
+    wrong |= (np.abs(values) > 1e100) & (not metric.is_distance or np.isfinite(values))
+    if wrong.any():
+        limits = f"from {metric.low:g} to {metric.high:g}" if metric.low > -np.inf else "finite"
+        raise table.take(rows, [column.name]).error(
+            wrong,
+            column.name,
+            f"cannot be a value of {metric.label}, which is {limits}",
+            "Correct it, or leave it blank if there is no result.",
+        )
+    np.clip(values, metric.low, metric.high, out=values)
+
+
+def _statuses(table: Table) -> dict[str, Texts]:
+    """Another tool's 'error' does not say that the reference was at fault, so it is left blank."""
+    for column in table.named(["status"]):
+        statuses = table.texts(column)
+        if set(distinct(statuses)[1]) <= STATUSES:
+            if "format_version" in table.columns:
+                return {name: table.texts(name) for name in table.named(["status", "reason"])}
+            return {"status": np.where(statuses == "error", "", statuses)}
+    return {}
