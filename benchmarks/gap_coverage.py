@@ -49,7 +49,7 @@ def classifier_rows(n_trials, **options):
         yield row(name, n_trials, *trials)
 
 
-def main(n_trials=2000):
+def main(n_trials=1000):
     print(f"\n{n_trials} trials a cell.")
     print_table("Dice", HEADER, dice_rows(simulation.dice_trials, n_trials))
     print_table(

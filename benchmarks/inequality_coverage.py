@@ -22,7 +22,7 @@ def coverage(pool, n_patients, n_trials):
 
 def main():
     pool = pd.read_csv(DATA / "mama-mia/nnunet_cv_per_case.csv").dice.to_numpy()
-    rows = ([n, *(f"{share:.1%}" for share in coverage(pool, n, 2000))] for n in (30, 100, 500))
+    rows = ([n, *(f"{share:.1%}" for share in coverage(pool, n, 1000))] for n in (30, 100, 500))
     print_table("Inequality: coverage of 95% intervals", ["patients", *INDICES], rows)
 
 

@@ -119,7 +119,7 @@ def work(tool, workload):
     warm, _ = best_time(lambda: [TOOLS[tool](*pair, regions) for pair in pairs], repeats=1)
     seconds, dice = best_time(
         lambda: [value for pair in pairs for value in TOOLS[tool](*pair, regions)],
-        repeats=max(3, int(5 / warm)),
+        repeats=max(2, int(10 / warm)),
     )
     return {"first": first, "ms": 1000 * seconds / len(pairs), "mb": peak_mb(), "dice": dice}
 

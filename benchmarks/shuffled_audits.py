@@ -44,7 +44,7 @@ def share_with_findings(name, n_audits, apply=map):
     return np.mean(list(apply(partial(has_finding, name), range(n_audits))))
 
 
-def main(n_audits=300):
+def main(n_audits=200):
     with loky.ProcessPoolExecutor(env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
         rows = (
             [name, n_audits, f"{share_with_findings(name, n_audits, pool.map):.1%}"]

@@ -66,6 +66,7 @@ SAVED = {
     "mean row": f"{TEXT},,,,\nMean,0.8,,55,\nStd,0.05,,12,\n".encode(),
     "unlabelled mean": f"{TEXT},0.8,,,\n".encode(),
     "remark": f"{TEXT}\nSource: our own data\n".encode(),
+    "fenced": f"```csv\n{TEXT}```\n".encode(),
     "header twice": (TEXT + TEXT).encode(),
     "spaces": as_csv(FRAME.astype(str).map(lambda text: f" {text}\xa0")),
     "upper-case headers": as_csv(FRAME.rename(columns=str.upper)),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 TEXT_COLUMNS = {
@@ -51,12 +52,11 @@ class Skipped:
 
 def tidy(rows: Iterable[Mapping[str, Any]], columns: str) -> pd.DataFrame:
     """A table that has its columns, and their types, even with no rows."""
-    names = columns.split()
-    table = pd.DataFrame(list(rows), columns=names)
-    for name in names:
+    listed, table = list(rows), {}
+    for name in columns.split():
         if name in TEXT_COLUMNS:
-            table[name] = table[name].astype(object).where(table[name].notna(), "").astype(str)
+            table[name] = pd.array([row.get(name, "") for row in listed], dtype=str)
         else:
             kind = int if name.startswith("n_") else bool if name == "compared" else float
-            table[name] = table[name].astype(kind)
-    return table
+            table[name] = np.array([row.get(name) for row in listed], dtype=kind)
+    return pd.DataFrame(table)

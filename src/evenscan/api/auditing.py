@@ -14,7 +14,7 @@ from evenscan.errors import InputError
 from evenscan.masks.regions import RegionsLike, parse_regions
 from evenscan.sources import PathLike, split_name
 from evenscan.study.building import Study, build_study
-from evenscan.study.inputs import Running, input_hashes, open_table
+from evenscan.study.inputs import Running, input_hashes
 from evenscan.study.settings import Settings, make_settings, read_settings
 from evenscan.tables.numbers import PLAIN
 from evenscan.tables.table import cell_text
@@ -158,8 +158,7 @@ def _frames_to_keep(study: Study, running: Running) -> dict[str, pd.DataFrame]:
     Of a case table only the columns that were used, as the rest may identify patients.
     """
     kept = {}
-    for path in running.frames:
-        table = open_table(path, running)
+    for path, table in running.opened.items():
         used = study.cohort.used_columns if path == study.settings.cases else table.columns
         kept[path] = pd.DataFrame(
             {name: own for name, own in table.columns.items() if name in used}

@@ -10,6 +10,10 @@ from evenscan.compiled import kernel
 from evenscan.stats.arrays import Floats, Integers
 from evenscan.stats.bootstrap import PatientDraws, upper_quantile
 
+# A very large sample has a narrow interval, which fewer resamples place well enough.
+MOST_WEIGHTS = 200_000_000
+LEAST_RESAMPLES = 500
+
 INDICES = (
     "gini",
     "atkinson",
@@ -48,7 +52,9 @@ def inequality(
     values, bundles = values[order], draws.bundle_of[patients[order]]
     once = np.ones((len(draws.counts), 1), np.uint8)
     estimate = _indices(values, bundles, once, higher_is_better)[0]
-    resampled = _indices(values, bundles, draws.counts, higher_is_better)
+    n_resamples = max(LEAST_RESAMPLES, MOST_WEIGHTS // len(values))
+    counts = np.ascontiguousarray(draws.counts[:, :n_resamples])
+    resampled = _indices(values, bundles, counts, higher_is_better)
     n_patients = max(len(np.unique(patients)), 2)
     # Hesterberg's expansion of the percentiles (The American Statistician 69:371, 2015).
     t = special.stdtrit(n_patients - 1, (1 + confidence_level) / 2)

@@ -30,6 +30,7 @@ class Running:
     frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by their stand-in paths
     jobs: int | None = None
     progress: Progress | None = None
+    opened: dict[str, Table] = field(default_factory=dict)  # the frames, as tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class ResultsInput:
 
 def open_table(path: str, running: Running) -> Table:
     if path in running.frames:
-        return table_from_frame(running.frames[path], f"the data frame '{Path(path).stem}'")
+        source = f"the data frame '{Path(path).stem}'"
+        return running.opened.setdefault(path, table_from_frame(running.frames[path], source))
     return read_table(Path(path))
 
 

@@ -100,7 +100,7 @@ def check_format_version(found: object, newest: int, file: object) -> None:
         raise InputError(
             f"has format_version {found!r}, and this evenscan reads up to {newest}",
             file=file,
-            fix="Upgrade evenscan.",
+            fix="Upgrade evenscan." if isinstance(found, int) else "Write it as a bare number.",
         )
 
 

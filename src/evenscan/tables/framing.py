@@ -20,7 +20,7 @@ Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
 MAX_COLUMNS = 16_384
 MAX_CELLS = 200_000_000
 ROWS_TO_FIND_HEADER = 60
-CELLS_AT_A_TIME = 200_000
+CELLS_AT_A_TIME = 50_000
 
 
 def check_size(n_rows: int, n_columns: int, source: str) -> None:
@@ -155,4 +155,5 @@ def _is_footer(table: Table, row: int) -> bool:
     is_sentence = text.startswith("#") != first.startswith("#") or text.count(" ") > first.count(
         " "
     )
-    return len(cells) == 1 and len(table.columns) > 1 and is_sentence
+    is_rule = not any(map(str.isalnum, text))
+    return len(cells) == 1 and len(table.columns) > 1 and (is_sentence or is_rule)

@@ -19,6 +19,7 @@ AGE = re.compile(
     r"(?: old| or older| and over| and older)?",
     re.IGNORECASE,
 )
+SIGNS = {0x2212: "-", 0xFF0D: "-", 0xFF0E: "."}  # a true minus, and full-width forms
 YEARS_IN = {"y": 1.0, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
 
 
@@ -36,7 +37,7 @@ def parse_numbers(
             return np.array([float(text or "nan") for text in texts]), invalid
         except ValueError:
             pass
-    tidy = [SPACE_IN_GROUPS.sub("", text).replace("−", "-").replace("∞", "inf") for text in texts]
+    tidy = [SPACE_IN_GROUPS.sub("", text).translate(SIGNS).replace("∞", "inf") for text in texts]
     bare = [text.removesuffix("%").rstrip() for text in tidy]
     marks = {_decimal_mark(text) for text in bare} - {""} or ({","} if decimal_comma else set())
     values = np.full(len(texts), np.nan)

@@ -16,7 +16,8 @@ from evenscan.tables.table import Table, as_texts, cell_text
 from evenscan.tables.workbooks import read_workbook
 
 MAX_BYTES = 2**30
-JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+# Also after a stray first line, so that the error is about JSON.
+JSON_START = re.compile(r'\s*((//|```).*\s+)?(\{\s*["}]|\[\s*[\[{\]])')
 
 
 def split_sheet(path: Path) -> tuple[Path, str | None]:

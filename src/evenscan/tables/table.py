@@ -22,6 +22,7 @@ Texts = NDArray[np.object_]
 Rows = NDArray[np.int64] | NDArray[np.bool_]
 
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+CELLS_TO_SAMPLE = 500
 WHOLE_NUMBER = re.compile(r"(0|[1-9]\d*)[.,]0")
 
 
@@ -31,6 +32,8 @@ def cell_text(value: object) -> str:
         if not value.isascii():
             value = unicodedata.normalize("NFC", value.translate(INVISIBLE)).replace("\xa0", " ")
         value = value.strip()
+        if not value.startswith(("=", "'")):
+            return value
         if value[:2] == '="' and value[-1] == '"' and value[2:-1].isalnum():
             return value[2:-1]  # a spreadsheet's way to keep leading zeros
         return undo_defusing(value)
@@ -50,7 +53,7 @@ def cell_text(value: object) -> str:
 def distinct(values: NDArray[Any]) -> tuple[NDArray[np.int64], list[Any]]:
     """A code for each value, and the values in order of first appearance."""
     codes, found = pd.factorize(values, use_na_sentinel=False)
-    return codes, list(found)
+    return codes, list(found) if found.dtype != object else found.tolist()
 
 
 def as_texts(values: NDArray[Any]) -> Texts:
@@ -124,7 +127,10 @@ class Table:
     def ids(self, column: str) -> Texts:
         """Ids stay text: 007 is not 7, but a spreadsheet's 12.0 is 12."""
         codes, found = distinct(self.texts(column))
-        plain = [text[:-2] if WHOLE_NUMBER.fullmatch(text) else text for text in found]
+        plain = [
+            text[:-2] if text[-2:] in (".0", ",0") and WHOLE_NUMBER.fullmatch(text) else text
+            for text in found
+        ]
         return np.array(plain, dtype=object)[codes]
 
     def parse(self, column: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -154,7 +160,14 @@ class Table:
 
     def is_numeric(self, column: str) -> bool:
         """Whether most of what the column holds are numbers."""
-        values, invalid = self.parse(column)
+        cells = self._values(column)
+        if cells.dtype != object:
+            return True
+        filled = cells[cells != ""]
+        sample = filled[:: 1 + len(filled) // CELLS_TO_SAMPLE].tolist()
+        values, invalid = parse_numbers(
+            [text.replace(",", "") for text in sample], ages=is_age(column)
+        )
         return bool(np.count_nonzero(~np.isnan(values)) >= np.count_nonzero(invalid))
 
     def error(self, rows: NDArray[np.bool_], column: str, problem: str, fix: str) -> InputError:
