@@ -104,6 +104,8 @@ def _finding(gap: Judged, opening: str, ending: str) -> Finding:
         return f"{metric.show(gap.estimate(code))} ({counted}{count(n_patients, 'patient')})"
 
     region = "" if measure.region in (ALL, FOREGROUND) else f" on {measure.region}"
+    if gap.verdict == WITHIN and gap.left_out:
+        ending += f"; this leaves out {listing(map(name, gap.left_out))}"
     verb, positive = "does worse", measure.positive
     if metric.better == "zero":
         verb = "runs higher" if gap.estimate(worse) > gap.estimate(better) else "runs lower"

@@ -13,9 +13,9 @@ from evenscan.text import count, listing
 
 NO_VERDICT = "no verdict"
 MEANINGS = {
-    EXCEEDS: "surely over the tolerance",
+    EXCEEDS: "shown to be over the tolerance",
     INCONCLUSIVE: "not shown fair or unfair",
-    WITHIN: "surely under the tolerance",
+    WITHIN: "shown to be under the tolerance",
     NOT_ESTIMABLE: "too few patients to compare",
     NO_VERDICT: "the metric has no tolerance",
 }
