@@ -58,9 +58,12 @@ class Record:
     @property
     def headlines(self) -> list[tuple[Finding, int]]:
         """Up to five findings about different groups, and how many others each stands for."""
-        by_group: dict[tuple[object, ...], list[Finding]] = {}
+        by_group: dict[tuple[Any, str, Any], list[Finding]] = {}
         for finding in self.findings:
-            about = tuple(finding.evidence.get(key) for key in ("attribute", "group", "adjusted"))
+            evidence = finding.evidence
+            # A tertile of lesion size has other edges, in brackets, in each region.
+            group = str(evidence.get("group")).partition(" (")[0]
+            about = evidence.get("attribute"), group, evidence.get("adjusted")
             by_group.setdefault(about, []).append(finding)
         firsts = {about[0]: about for about in reversed(by_group)}
         # Each attribute gets a place before any gets a second.

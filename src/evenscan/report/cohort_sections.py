@@ -22,7 +22,7 @@ def overall_section(record: Record) -> Section | None:
         axis=lambda _, metric: metric.title,
         label=lambda _, metric: metric.label,
     )
-    sizes = {"n_patients": "Patients", "n_cases": "Cases", "shown": "Estimate (95% interval)"}
+    sizes = {"n_patients": "Patients", "shown": "Estimate (95% interval)"}
     if len(record.about["models"]) > 1:
         selectors = ["region", "metric"]
         parts = [

@@ -37,7 +37,7 @@
 
     table(block, rows) {
       const columns = block.columns.filter(([name]) => rows.some((row) => row[name] !== ""));
-      const kind = (name) => ({ className: typeof rows[0][name] === "number" ? "number" : "" });
+      const kind = (name) => ({ className: typeof rows[0][name] === "number" ? "number" : name });
       return tableOf(
         "",
         columns.map(([name, title]) => element("th", { scope: "col", ...kind(name) }, title)),
