@@ -54,4 +54,6 @@ def main(n_audits=200):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    from benchmarks import shuffled_audits  # workers cannot look a function up in __main__
+
+    shuffled_audits.main(*map(int, sys.argv[1:]))
