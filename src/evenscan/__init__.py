@@ -8,7 +8,7 @@ from evenscan.version import __version__
 
 if TYPE_CHECKING:
     from evenscan.analyses.result import Finding
-    from evenscan.api.auditing import audit
+    from evenscan.api.auditing import audit, rank
     from evenscan.api.demonstration import demo
     from evenscan.api.record import Audit, load
     from evenscan.api.scoring import score
@@ -22,6 +22,7 @@ __all__ = [
     "audit",
     "demo",
     "load",
+    "rank",
     "score",
 ]
 
@@ -32,6 +33,7 @@ _MODULES = {
     "audit": "api.auditing",
     "demo": "api.demonstration",
     "load": "api.record",
+    "rank": "api.auditing",
     "score": "api.scoring",
 }
 

@@ -54,6 +54,7 @@ class Comparer:
     study: Study
     n_permutations: int  # 0 for intervals alone
     adjusted: bool = False
+    pairs: bool = True  # whether to compare the groups, or only to estimate them
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         answers = {question: Answer() for question in questions}
@@ -88,7 +89,7 @@ class Comparer:
 
         if not self.adjusted:
             groups = self._estimate(crude, batch, answers)
-            for compared, columns in _by_compared(answers).items():
+            for compared, columns in _by_compared(answers if self.pairs else []).items():
                 own = [groups[code].take(columns) for code in compared]
                 self._compare(own, [answers[column] for column in columns])
             return

@@ -13,6 +13,8 @@ from evenscan.analyses.cohort import Cohort, describe_cohort
 from evenscan.analyses.curves import Curves, analyse_curves
 from evenscan.analyses.gaps import Gaps, analyse_gaps
 from evenscan.analyses.inequality import Inequality, analyse_inequality
+from evenscan.analyses.leaderboard.analysis import analyse_leaderboard
+from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.result import Finding, Result, Skipped
 from evenscan.errors import InputError, suggest
 from evenscan.metrics import Metric
@@ -34,6 +36,7 @@ ANALYSES = {
     "gaps": Analysis(analyse_gaps, Gaps),
     "curves": Analysis(analyse_curves, Curves),
     "inequality": Analysis(analyse_inequality, Inequality),
+    "leaderboard": Analysis(analyse_leaderboard, Leaderboard),
     "cohort": Analysis(describe_cohort, Cohort, always=True),
 }
 
@@ -57,16 +60,18 @@ class Record:
 
     @property
     def headlines(self) -> list[tuple[Finding, int]]:
-        """Up to five findings about different groups, and how many others each stands for."""
+        """Up to five findings about different things, and how many others each stands for."""
         by_group: dict[tuple[Any, str, Any], list[Finding]] = {}
         for finding in self.findings:
             evidence = finding.evidence
             # A tertile of lesion size has other edges, in brackets, in each region.
             group = str(evidence.get("group")).partition(" (")[0]
             about = evidence.get("attribute"), group, evidence.get("adjusted")
+            if finding.analysis != "gaps":
+                about = (finding.analysis,), evidence["kind"], None
             by_group.setdefault(about, []).append(finding)
         firsts = {about[0]: about for about in reversed(by_group)}
-        # Each attribute gets a place before any gets a second.
+        # Each attribute, and each other analysis, gets a place before any gets a second.
         chosen = sorted(by_group, key=lambda about: about not in firsts.values())[:HEADLINES]
         return [(alike[0], len(alike) - 1) for about, alike in by_group.items() if about in chosen]
 
@@ -92,9 +97,7 @@ def analyse(study: Study, hashes: Mapping[str, str]) -> Record:
         "models": list(dict.fromkeys(measure.model for measure in measures)),
         "regions": list(dict.fromkeys(measure.region for measure in measures)),
         "attributes": [attribute.name for attribute in study.attributes],
-        "added_attributes": [
-            a.name for a in study.attributes if a.setting not in study.settings.by
-        ],
+        "added_attributes": study.added,
         "covariates": [covariate.name for covariate in study.covariates],
         "scoring": study.results.scoring,
         "thresholds": sorted(set(study.results.thresholds.values())),

@@ -9,8 +9,9 @@ import pandas as pd
 
 TEXT_COLUMNS = {
     *("model", "region", "metric", "attribute", "group", "other", "worst_group", "best_group"),
-    *("verdict", "left_out", "note", "change", "index", "criterion", "summary"),
+    *("verdict", "left_out", "note", "change", "index", "criterion", "summary", "protocol"),
 }
+FLAG_COLUMNS = {"compared", "baseline", "on_front", "differs", "better_than_chance"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ def tidy(rows: Iterable[Mapping[str, Any]], columns: str) -> pd.DataFrame:
     for name in columns.split():
         if name in TEXT_COLUMNS:
             table[name] = pd.array([row.get(name, "") for row in listed], dtype=str)
+        elif name.partition("_")[0] == "rank":
+            table[name] = pd.array([row.get(name) for row in listed], dtype="Int64")
         else:
-            kind = int if name.startswith("n_") else bool if name == "compared" else float
+            kind = int if name.startswith("n_") else bool if name in FLAG_COLUMNS else float
             table[name] = np.array([row.get(name) for row in listed], dtype=kind)
     return pd.DataFrame(table)

@@ -1,4 +1,4 @@
-"""`evenscan.audit`."""
+"""`evenscan.audit` and `evenscan.rank`."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -45,6 +45,10 @@ def audit(
     regions: RegionsLike | None = None,
     convention: str | None = None,
     nsd_tolerance: float | None = None,
+    protocol: PathLike | None = None,
+    fairness_weight: float | None = None,
+    missing: str | None = None,
+    external: str | None = None,
     only: Names | None = None,
     resamples: int | None = None,
     seed: int | None = None,
@@ -87,6 +91,10 @@ def audit(
         "regions": {name: own or "any" for name, own in labels.items()} or None,
         "convention": convention,
         "nsd_tolerance": nsd_tolerance,
+        "protocol": None if protocol is None else str(Path(protocol).expanduser()),
+        "fairness_weight": fairness_weight,
+        "missing": missing,
+        "external": external,
         "only": only,
         "resamples": resamples,
         "seed": seed,
@@ -102,10 +110,23 @@ def audit(
         lambda path: path if path in frames else str(Path(path).resolve())
     )
     record = analyse(replace(study, settings=stored), input_hashes(stored, running))
+    if settings.only == ("leaderboard",) and (needs := record.skipped.get("leaderboard")):
+        raise InputError("these results cannot be ranked", fix=f"A leaderboard needs {needs}.")
     result = Audit.of(record, _frames_to_keep(study, running))
     if out is not None:
         result.save(out)
     return result
+
+
+def rank(
+    results: TableLike | Sequence[TableLike] | Mapping[str, TableLike], **options: Any
+) -> Audit:
+    """Rank models on performance and fairness, and say how sure each rank is.
+
+    It takes the arguments of `audit`, of which `protocol`, `fairness_weight`, `missing` and
+    `external` set the rules, and runs the leaderboard alone: see `leaderboard` on the result.
+    """
+    return audit(results, **{**options, "only": options.get("only") or "leaderboard"})
 
 
 def _place(table: Any, name: str, frames: dict[str, pd.DataFrame]) -> str:
@@ -135,9 +156,9 @@ def _settings(results: Any, given: dict[str, Any], frames: dict[str, pd.DataFram
         for number, (name, table) in enumerate(named, start=1)
     ]
     if len(sources) == 1 and (path := Path(sources[0]["path"] or "")).suffix.lower() == ".toml":
-        stored = read_settings(path).model_dump()
+        stored = read_settings(path).model_dump(exclude_unset=True)
         if "tolerance" in given:
-            given = given | {"tolerance": stored["tolerance"] | given["tolerance"]}
+            given = given | {"tolerance": stored.get("tolerance", {}) | given["tolerance"]}
         return make_settings(stored | given)
     return make_settings({"results": sources, **given})
 

@@ -14,14 +14,16 @@ from evenscan.analyses.cohort import Cohort
 from evenscan.analyses.curves import Curves
 from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.inequality import Inequality
+from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.analyses.result import Result
 from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE
 from evenscan.api.storage import read_record, record_as_json
 from evenscan.errors import InputError, OutputError, suggest
 from evenscan.output import check_folder, files_written, replacing_folder
+from evenscan.report.figures import render_figures
 from evenscan.report.overview import plain_summary
-from evenscan.report.page import render_figures, render_page
+from evenscan.report.page import render_page
 from evenscan.sources import PathLike
 from evenscan.study.account import UNREADABLE
 from evenscan.study.settings import settings_as_toml
@@ -60,6 +62,10 @@ class Audit(Record):
         return self._result("inequality", Inequality)
 
     @property
+    def leaderboard(self) -> Leaderboard:
+        return self._result("leaderboard", Leaderboard)
+
+    @property
     def cohort(self) -> Cohort:
         return self._result("cohort", Cohort)
 
@@ -92,6 +98,8 @@ class Audit(Record):
                 "study.toml": settings_as_toml(self.settings, self.notes),
                 **{f"figures/{name}.svg": svg for name, svg in render_figures(self).items()},
             }
+            if "leaderboard" in self.results:
+                texts["protocol.toml"] = self.leaderboard.summary.protocol.iloc[0]
             for name, text in texts.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(text.encode(errors="replace"))

@@ -13,7 +13,8 @@ from evenscan.analyses.result import Finding
 from evenscan.errors import InputError
 from evenscan.metrics import Metric
 from evenscan.sources import require_path, unreadable
-from evenscan.study.settings import check_format_version, make_settings
+from evenscan.study.settings import make_settings
+from evenscan.study.toml_files import check_format_version
 from evenscan.tables.writing import undo_defusing
 
 FORMAT_VERSION = 1
@@ -90,7 +91,10 @@ def read_record(path: Path) -> Record:
 
 
 def _columns(table: pd.DataFrame) -> dict[str, str]:
-    return {name: KINDS.get(column.dtype.kind, "str") for name, column in table.items()}
+    return {
+        name: "Int64" if column.dtype == "Int64" else KINDS.get(column.dtype.kind, "str")
+        for name, column in table.items()
+    }
 
 
 def _table(table: pd.DataFrame) -> dict[str, Any]:
@@ -104,13 +108,8 @@ def _frame(table: dict[str, Any]) -> pd.DataFrame:
 
 def _read_case_table(path: Path, columns: dict[str, str]) -> pd.DataFrame:
     texts = [name for name, kind in columns.items() if kind == "str"]
-    table = pd.read_csv(
-        path,
-        header=0,
-        names=list(columns),
-        dtype=columns,
-        keep_default_na=False,
-        na_values={name: [""] for name in columns if name not in texts},
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, header=0, names=list(columns), dtype=str, keep_default_na=False)
+    # Python's own parser gives back every float to the last bit.
+    for name in (name for name in columns if name not in texts):
+        table[name] = table[name].replace("", "nan").to_numpy(object).astype(columns[name])
     return table.assign(**{name: table[name].map(undo_defusing) for name in texts})

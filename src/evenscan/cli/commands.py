@@ -1,7 +1,9 @@
 """Each command's flags. `--help` must import nothing heavy, so the work is imported late."""
 
+import re
+from functools import update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import App, Parameter
 
@@ -112,6 +114,10 @@ def audit(
     region: list[str] | None = None,
     convention: str | None = None,
     nsd_tolerance: float | None = None,
+    protocol: str | None = None,
+    fairness_weight: float | None = None,
+    missing: str | None = None,
+    external: str | None = None,
     only: list[str] | None = None,
     resamples: int | None = None,
     seed: int | None = None,
@@ -165,8 +171,16 @@ def audit(
         As for score.
     nsd_tolerance
         As for score.
+    protocol
+        The leaderboard's rules: default, mama-mia, or a TOML file.
+    fairness_weight
+        The share of fairness in the score, from 0 to 1 (the protocol's: 0.5).
+    missing
+        In ranks, score missing results 'worst' (the default), or keep only the 'shared' cases.
+    external
+        COLUMN=A,B marks the external cases. By default, a column that says internal and external.
     only
-        Run only this analysis: gaps, curves or inequality. Repeat it for more.
+        Run only this analysis: gaps, curves, inequality or leaderboard. Repeat it for more.
     resamples
         The number of bootstrap resamples (2000).
     seed
@@ -204,6 +218,10 @@ def audit(
             regions=region,
             convention=convention,
             nsd_tolerance=nsd_tolerance,
+            protocol=protocol,
+            fairness_weight=fairness_weight,
+            missing=missing,
+            external=external,
             only=[*only, "gaps"] if only and fail_on else only,
             resamples=resamples,
             seed=seed,
@@ -214,6 +232,21 @@ def audit(
         )
     code = _show(result, out)
     return VERDICT_MET if fail_on and result.fails_on(fail_on) else code
+
+
+def rank(results: list[str], /, **flags: Any) -> int:
+    return audit(results, **{**flags, "only": flags.get("only") or ["leaderboard"]})
+
+
+# It has the flags of audit, and their help.
+update_wrapper(rank, audit, assigned=["__annotations__"])
+rank.__doc__ = re.sub(
+    ".*",
+    "Rank models on performance and fairness, and say how sure each rank is.",
+    audit.__doc__ or "",
+    count=1,
+)
+app.command(rank)
 
 
 def _show(result: "Audit", out: Path) -> int:

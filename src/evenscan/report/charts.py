@@ -38,7 +38,7 @@ CONFIG = {
 }
 
 
-def _chart(layers: list[Spec], height: Any) -> Spec:
+def layered(layers: list[Spec], height: Any) -> Spec:
     return {
         "data": {"name": "rows"},
         "width": 620,
@@ -48,16 +48,16 @@ def _chart(layers: list[Spec], height: Any) -> Spec:
     }
 
 
-def _number(field: str, title: str, **scale: Any) -> Spec:
+def number_axis(field: str, title: str, **scale: Any) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, "scale": scale}
 
 
-def _rows(field: str) -> Spec:
+def row_axis(field: str) -> Spec:
     axis = {"title": None, "ticks": False, "domain": False, "labelPadding": 10}
     return {"field": field, "type": "nominal", "sort": None, "axis": axis}
 
 
-def _styled(field: str, styles: dict[str, tuple[str, str]]) -> Spec:
+def styled(field: str, styles: dict[str, tuple[str, str]]) -> Spec:
     colours, shapes = zip(*styles.values(), strict=True)
     return {
         channel: {
@@ -69,7 +69,7 @@ def _styled(field: str, styles: dict[str, tuple[str, str]]) -> Spec:
     }
 
 
-def _estimates(x: Spec, shared: Spec, style: Spec) -> list[Spec]:
+def estimate_layers(x: Spec, shared: Spec, style: Spec) -> list[Spec]:
     """A point with its interval, for each row."""
     return [
         {
@@ -90,7 +90,7 @@ def _estimates(x: Spec, shared: Spec, style: Spec) -> list[Spec]:
 
 def forest() -> Spec:
     """Each group's estimate, with the whole cohort's as a dashed line."""
-    x = _number("estimate", "$axis", zero=False, padding=12)
+    x = number_axis("estimate", "$axis", zero=False, padding=12)
     roles = {
         "compared": (BLUE, "circle"),
         "worst": (VERMILION, "diamond"),
@@ -100,47 +100,47 @@ def forest() -> Spec:
         "mark": {"type": "rule", "strokeDash": [4, 4], "color": GREY},
         "encoding": {"x": x | {"field": "overall", "aggregate": "max"}},
     }
-    return _chart(
-        [everyone, *_estimates(x, {"y": _rows("label")}, _styled("role", roles))],
+    return layered(
+        [everyone, *estimate_layers(x, {"y": row_axis("label")}, styled("role", roles))],
         {"step": ROW_HEIGHT},
     )
 
 
 def gaps_against_tolerance(label: str = "attribute") -> Spec:
-    x, y = _number("gap", "$axis", zero=True), _rows(label)
+    x, y = number_axis("gap", "$axis", zero=True), row_axis(label)
     styles = {"gap": (INK, "circle"), "by chance alone": (ORANGE, "triangle-up")}
-    style = _styled("kind", styles)
+    style = styled("kind", styles)
     tolerance = {
         "mark": {"type": "rect", "color": GREEN, "opacity": 0.14},
         "encoding": {"x": x | {"field": "tolerance", "aggregate": "max"}, "x2": {"datum": 0}},
     }
     gap = [
         layer | {"transform": [{"calculate": "'gap'", "as": "kind"}]}
-        for layer in _estimates(x, {"y": y}, style)
+        for layer in estimate_layers(x, {"y": y}, style)
     ]
     chance = {
         "transform": [{"calculate": "'by chance alone'", "as": "kind"}],
         "mark": {"type": "point", "filled": True, "size": 80, "opacity": 1, "yOffset": 9},
         "encoding": {"x": x | {"field": "chance_gap"}, "y": y, **style},
     }
-    return _chart([tolerance, *gap, chance], {"step": ROW_HEIGHT})
+    return layered([tolerance, *gap, chance], {"step": ROW_HEIGHT})
 
 
 def crude_and_adjusted() -> Spec:
-    x = _number("estimate", "$axis", zero=False, padding=12)
+    x = number_axis("estimate", "$axis", zero=False, padding=12)
     kinds = {"crude": (GREY, "square"), "adjusted": (BLUE, "circle")}
     offset = {
         "field": "kind",
         "type": "nominal",
         "scale": {"domain": list(kinds), "paddingOuter": 0.3},
     }
-    layers = _estimates(x, {"y": _rows("group"), "yOffset": offset}, _styled("kind", kinds))
-    return _chart(layers, {"step": ROW_HEIGHT + 10, "for": "position"})
+    layers = estimate_layers(x, {"y": row_axis("group"), "yOffset": offset}, styled("kind", kinds))
+    return layered(layers, {"step": ROW_HEIGHT + 10, "for": "position"})
 
 
 def curves(x: tuple[str, str], y: tuple[str, str], *, by: str | None, points: bool = False) -> Spec:
     """Lines beside the diagonal. `x` and `y` are a field and its title."""
-    encoding: Spec = {"x": _number(*x), "y": _number(*y), "order": {"field": "step"}}
+    encoding: Spec = {"x": number_axis(*x), "y": number_axis(*y), "order": {"field": "step"}}
     layers: list[Spec] = [
         {
             "transform": [
@@ -149,8 +149,8 @@ def curves(x: tuple[str, str], y: tuple[str, str], *, by: str | None, points: bo
             ],
             "mark": {"type": "rule", "strokeDash": [4, 4], "color": GREY},
             "encoding": {
-                "x": _number("end", x[1]),
-                "y": _number("end", y[1]),
+                "x": number_axis("end", x[1]),
+                "y": number_axis("end", y[1]),
                 "x2": {"datum": 0},
                 "y2": {"datum": 0},
             },
@@ -175,11 +175,11 @@ def curves(x: tuple[str, str], y: tuple[str, str], *, by: str | None, points: bo
     elif by:
         encoding["strokeDash"] = series(DASHES)
     layers.append({"mark": mark, "encoding": encoding})
-    return _chart(layers, 300)
+    return layered(layers, 300)
 
 
 def estimates(label: str) -> Spec:
-    x = _number("estimate", "$axis", zero=False, padding=12)
-    return _chart(
-        _estimates(x, {"y": _rows(label)}, {"color": {"value": BLUE}}), {"step": ROW_HEIGHT}
+    x = number_axis("estimate", "$axis", zero=False, padding=12)
+    return layered(
+        estimate_layers(x, {"y": row_axis(label)}, {"color": {"value": BLUE}}), {"step": ROW_HEIGHT}
     )

@@ -24,9 +24,9 @@ def curve_section(record: Record) -> Section | None:
     calibration = curves.table[[*SELECTORS, "group", "n_patients"]].assign(
         prevalence=[f"{row.prevalence:.1%}" for row in rows],
         threshold=["" if isnan(row.threshold) else f"{row.threshold:.4g}" for row in rows],
-        slope=[_coefficient(row.slope, row.slope_low, row.slope_high) for row in rows],
+        slope=[coefficient(row.slope, row.slope_low, row.slope_high) for row in rows],
         intercept=[
-            _coefficient(row.intercept, row.intercept_low, row.intercept_high) for row in rows
+            coefficient(row.intercept, row.intercept_low, row.intercept_high) for row in rows
         ],
     )
     roc = charts.curves(
@@ -111,5 +111,5 @@ def parity_section(record: Record) -> Section | None:
     )
 
 
-def _coefficient(estimate: float, low: float, high: float) -> str:
+def coefficient(estimate: float, low: float, high: float) -> str:
     return "not estimable" if isnan(estimate) else f"{estimate:.2f} ({low:.2f} to {high:.2f})"

@@ -63,7 +63,8 @@ def gap_section(record: Record) -> Section | None:
 
 
 def first_selection(record: Record) -> dict[str, str]:
-    return {key: str(found.evidence[key]) for found in record.findings[:1] for key in KEY}
+    first = record.results["gaps"].findings[:1] if "gaps" in record.results else ()
+    return {key: str(found.evidence[key]) for found in first for key in KEY}
 
 
 def overview_grid(table: pd.DataFrame) -> blocks.Block:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.report.gap_section import tolerance_texts
+from evenscan.report.rank_methods import ranking_methods
 from evenscan.study.account import KINDS, UNREADABLE
 from evenscan.text import count, listing
 
@@ -95,4 +97,6 @@ def methods_paragraph(record: Record) -> str:
                 f"{listing(about['covariates'])} by weighting and regression (doubly robust), "
                 "with their own q-values."
             )
+    if isinstance(board := record.results.get("leaderboard"), Leaderboard):
+        parts.append(ranking_methods(record, board))
     return " ".join(parts)

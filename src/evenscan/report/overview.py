@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from evenscan.analyses.gaps import Gaps
+from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.analyses.result import Finding
 from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE, VERDICTS, WITHIN
 from evenscan.report.cohort_sections import missing_by_model
+from evenscan.report.gap_section import KEY
+from evenscan.report.rank_sections import SECTION_OF, score_rows
 from evenscan.study.account import UNREADABLE
 from evenscan.text import count, listing
 
@@ -37,6 +40,35 @@ class Gauge:
         return cls(*(round(94 * size / (max(sizes) or 1), 1) for size in sizes))
 
 
+@dataclass(frozen=True)
+class Headline:
+    finding: Finding
+    n_more: int  # findings about the same group
+    label: str
+    section: str
+    selection: dict[str, str]
+    gauge: Gauge | None
+
+
+def headlines(record: Record) -> list[Headline]:
+    found = []
+    for finding, n_more in record.headlines:
+        evidence = finding.evidence
+        selection = {name: evidence[name] for name in KEY if name in evidence}
+        if finding.analysis == "gaps":
+            section = "adjusted" if evidence["adjusted"] else "gaps"
+            label, gauge = finding.verdict or NO_VERDICT, Gauge.of(finding)
+        else:
+            label, section, gauge = finding.analysis, SECTION_OF[evidence["kind"]], None
+        found.append(Headline(finding, n_more, label, section, selection, gauge))
+    return found
+
+
+def title(record: Record) -> str:
+    is_ranking = record.settings.only == ("leaderboard",)
+    return record.settings.title or ("Leaderboard" if is_ranking else "Fairness audit")
+
+
 def scope(record: Record) -> str:
     about = record.about
     models = about["models"]
@@ -62,7 +94,10 @@ def verdict_counts(record: Record) -> dict[str, int]:
 
 
 def without_findings(record: Record) -> str:
+    """What to say of the gaps if none is a finding."""
     counts = verdict_counts(record)
+    if any(f.analysis == "gaps" for f in record.findings) or (record.findings and not counts):
+        return ""
     n_gaps = sum(counts.values())
     if not n_gaps:
         return "No groups were compared" + (": name an attribute with --by." if counts else ".")
@@ -88,7 +123,10 @@ def cautions(record: Record) -> list[str]:
     ):
         if n_cases := record.account.case[record.account.kind.isin(kinds)].nunique():
             found.append(f"{count(n_cases, 'case')} {ending}.")
-    if missing := missing_by_model(record):
+    board = record.results.get("leaderboard")
+    if isinstance(board, Leaderboard) and "gaps" not in record.results:
+        found += filter(None, board.summary.note)
+    elif missing := missing_by_model(record):
         found.append(
             "Results are missing for "
             f"{listing((f'{m} ({rate:.1%})' for m, rate in missing.items()), most=3)}."
@@ -115,7 +153,17 @@ def plain_summary(record: Record) -> str:
     lines = [f"Audit of {scope(record)}."]
     if counts := verdict_counts(record):
         lines.append(f"Gaps: {', '.join(f'{n:,} {verdict}' for verdict, n in counts.items())}.")
-    lines += [f"- [{f.verdict or NO_VERDICT}] {f.sentence}" for f, _ in record.headlines] or [
-        without_findings(record)
-    ]
-    return "\n".join(lines + cautions(record))
+    lines += filter(None, [without_findings(record)])
+    lines += [f"- [{one.label}] {one.finding.sentence}" for one in headlines(record)]
+    board = record.results.get("leaderboard")
+    if isinstance(board, Leaderboard) and not counts:
+        lines += ["", *_plain_board(board), ""]
+    return "\n".join(lines + cautions(record)).strip()
+
+
+def _plain_board(board: Leaderboard) -> list[str]:
+    headers = {"place": "rank", "ranks": "could be", "model": "model", "shown": "score"}
+    headers |= {"performed": "performance", "fair": "fairness"}
+    rows = [list(headers.values()), *score_rows(board)[list(headers)].to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

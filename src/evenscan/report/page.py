@@ -1,9 +1,8 @@
-"""The report as one offline file, and its main figures."""
+"""The report as one offline file."""
 
 import base64
 import hashlib
 import json
-import re
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -15,17 +14,22 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.record import Record
 from evenscan.errors import OutputError
 from evenscan.output import replacing_file
-from evenscan.report import charts, methods, overview
+from evenscan.report import methods, overview
 from evenscan.report.adjusted_section import adjusted_section
-from evenscan.report.blocks import Section, selected
+from evenscan.report.blocks import Section
 from evenscan.report.cohort_sections import cohort_section, missing_section, overall_section
 from evenscan.report.curve_section import curve_section, parity_section
-from evenscan.report.gap_section import KEY, gap_section, group_rows
+from evenscan.report.gap_section import gap_section
 from evenscan.report.inequality_section import inequality_section
+from evenscan.report.rank_check_sections import (
+    breakdown_section,
+    external_section,
+    guessing_section,
+)
+from evenscan.report.rank_sections import fairness_section, leaderboard_section, rules_section
 
 SECTIONS = (
     gap_section,
@@ -33,13 +37,22 @@ SECTIONS = (
     parity_section,
     curve_section,
     overall_section,
+    leaderboard_section,
+    fairness_section,
+    rules_section,
+    guessing_section,
+    breakdown_section,
+    external_section,
     inequality_section,
     missing_section,
     cohort_section,
 )
-NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 EXPORTS = "window.vegaEmbed = vegaEmbed;"
-SKIPPED_TITLES = {"curves": "ROC and reliability curves", "inequality": "Inequality indices"}
+SKIPPED_TITLES = {
+    "curves": "ROC and reliability curves",
+    "inequality": "Inequality indices",
+    "leaderboard": "The leaderboard",
+}
 
 
 def build_sections(record: Record) -> list[Section]:
@@ -60,7 +73,6 @@ def render_page(record: Record) -> str:
         overview=overview,
         methods=methods,
         sections=sections,
-        key=KEY,
         skipped={SKIPPED_TITLES[name]: needs for name, needs in record.skipped.items()},
         style=Markup(_asset("report.css")),
         scripts=map(Markup, scripts),
@@ -71,30 +83,6 @@ def render_page(record: Record) -> str:
             )
         ),
     )
-
-
-def render_figures(record: Record) -> dict[str, str]:
-    """The groups behind each finding on the first screen, or behind the first gap, as SVG."""
-    import vl_convert
-
-    gaps = record.results.get("gaps")
-    if not isinstance(gaps, Gaps) or gaps.table.empty:
-        return {}
-    groups, figures = group_rows(record, gaps), {}
-    wanted = [finding.evidence for finding, _ in record.headlines] or [gaps.table.iloc[0]]
-    for number, about in enumerate(wanted, start=1):
-        rows = selected(groups, {key: about[key] for key in KEY})
-        if rows.empty:
-            continue
-        # A character that XML forbids makes the renderer abort the process.
-        rows = rows.map(lambda cell: NOT_XML.sub(" ", cell) if isinstance(cell, str) else cell)
-        title = NOT_XML.sub(" ", f"{about['model']}, {about['region']}, by {about['attribute']}")
-        spec = json.loads(
-            json.dumps(charts.forest()).replace('"$axis"', json.dumps(rows.axis.iloc[0]))
-        )
-        spec |= {"data": {"values": json.loads(rows.to_json(orient="records"))}, "title": title}
-        figures[f"groups-{number}"] = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    return figures
 
 
 def _asset(name: str) -> str:

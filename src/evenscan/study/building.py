@@ -13,11 +13,14 @@ from evenscan.study import bins, inputs
 from evenscan.study.account import case_account
 from evenscan.study.choosing import metric_setting, parse_metrics
 from evenscan.study.cohort import Cohort, find_patients, join
+from evenscan.study.contest import Contest, protocol_attributes, set_up_contest
 from evenscan.study.grouping import LESION_SIZE, Attribute, Grouper, Grouping
 from evenscan.study.inputs import ResultsInput, Running
 from evenscan.study.matching import bare
+from evenscan.study.protocol import ClassificationRules, Protocol, read_protocol
 from evenscan.study.results import Results, read_results, taken_columns
 from evenscan.study.settings import Settings
+from evenscan.study.submissions import follow_protocol
 from evenscan.tables.keys import KeyedTable, KeyHints, find_keys
 from evenscan.tables.reading import table_from_frame
 from evenscan.tables.table import Table, Texts
@@ -36,6 +39,8 @@ class Study:
     account: pd.DataFrame
     notes: list[str]
     mask_scores: pd.DataFrame | None
+    added: list[str]  # the attributes that nobody asked for
+    contest: Contest | None  # if there is a leaderboard to make
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream that depends on the seed and the purpose alone, not on what else is run."""
@@ -66,11 +71,13 @@ class Study:
 
 
 def build_study(settings: Settings, running: Running) -> Study:
+    protocol = read_protocol(settings.protocol)
+    settings = follow_protocol(settings, protocol)
     parse_metrics(settings.metrics)
     case_table = inputs.open_table(settings.cases, running) if settings.cases else None
     batch, given = None, []
     if inputs.are_masks(settings, running):
-        _rehearse(settings, case_table)
+        _rehearse(settings, protocol, case_table)
         batch = inputs.score_inputs(settings, running)
         table = table_from_frame(batch.scores, "the scores")
         keyed = KeyedTable(table, "", False, table.texts("case"), ("case",), "model", "region")
@@ -81,7 +88,9 @@ def build_study(settings: Settings, running: Running) -> Study:
             given.append((one, find_keys(one.table, one.model, one.model_is_given, hints)))
     cohort = join([keyed for _, keyed in given], case_table, settings.case_pattern)
     patients, patient_ids, patient_column = find_patients(cohort, settings.patient)
-    results = read_results(given, cohort, patients, settings)
+    results = read_results(
+        given, cohort, patients, settings, protocol.classification or ClassificationRules()
+    )
     account = case_account(cohort, results, batch.unmatched if batch else [])
     if not any(measure.with_result.size for measure in results.measures):
         first = f" ({account.reason.iloc[0].rstrip('.')})" if len(account) else ""
@@ -95,7 +104,8 @@ def build_study(settings: Settings, running: Running) -> Study:
     volumes = _reference_volumes(results, cohort, settings)
     grouper = Grouper(cohort, volumes, settings.values, n_bins)
     attributes = _distinct([grouper.attribute(by) for by in settings.by])
-    attributes = attributes or _usual(grouper, cohort, settings)
+    ruled = protocol_attributes(protocol, cohort, grouper)
+    attributes = attributes or ([] if ruled else _usual(grouper, cohort, settings))
     resolved = settings.model_copy(
         update={
             "case_pattern": cohort.pattern,
@@ -105,20 +115,29 @@ def build_study(settings: Settings, running: Running) -> Study:
             "tolerance": {m.name: m.tolerance for m in results.metrics if m.tolerance is not None},
         }
     )
+    attributes, added, contest = attributes or ruled, [], None
+    if _wants_leaderboard(settings, results):
+        contest = set_up_contest(protocol, settings, cohort, grouper, ruled or attributes)
     is_taken = cohort.holding(LESION_SIZE) or LESION_SIZE in (a.name for a in attributes)
     if grouper.has_lesion_size and not is_taken:
-        attributes.append(grouper.attribute(LESION_SIZE))
+        attributes, added = [*attributes, grouper.attribute(LESION_SIZE)], [LESION_SIZE]
         cohort.notes.append(f"Added {LESION_SIZE}: tertiles of the reference's volume.")
     covariates = [grouper.covariate(name) for name in settings.adjust_for]
     tables = [keyed.table for _, keyed in given] + ([case_table] if case_table else [])
     notes = [*(batch.notes if batch else []), *(n for t in tables for n in t.notes), *cohort.notes]
     return Study(
         resolved, cohort, patients, patient_ids, results, attributes, covariates, account,
-        list(dict.fromkeys(notes)), batch.scores if batch else None,
+        list(dict.fromkeys(notes)), batch.scores if batch else None, added, contest,
     )  # fmt: skip
 
 
-def _rehearse(settings: Settings, case_table: Table | None) -> None:
+def _wants_leaderboard(settings: Settings, results: Results) -> bool:
+    if settings.only:
+        return "leaderboard" in settings.only
+    return settings.protocol is not None or len({one.model for one in results.series}) > 1
+
+
+def _rehearse(settings: Settings, protocol: Protocol, case_table: Table | None) -> None:
     """Join the references' names first, so that a mistyped column does not cost a scoring run."""
     names = np.array(inputs.reference_cases(settings), object)
     table = Table(str(settings.reference), {"case": names}, np.arange(len(names)))
@@ -133,6 +152,9 @@ def _rehearse(settings: Settings, case_table: Table | None) -> None:
         grouper.attribute(setting)
     for setting in settings.adjust_for:
         grouper.covariate(setting)
+    set_up_contest(
+        protocol, settings, cohort, grouper, protocol_attributes(protocol, cohort, grouper)
+    )
 
 
 def _reference_volumes(

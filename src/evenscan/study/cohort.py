@@ -95,6 +95,9 @@ class Cohort:
         """A column with the rows of a results table: its own, or else the case table's."""
         if column := keyed.table.find(name):
             return keyed.table.take(np.arange(len(keyed.table)), [column])
+        return self.case_cells_beside(keyed, name)
+
+    def case_cells_beside(self, keyed: KeyedTable, name: str) -> Table | None:
         for link, column in self.holding(name):
             if link.is_case_table:
                 numbers = np.zeros(len(self.ids), np.int64)

@@ -58,15 +58,20 @@ class Grouper:
     def has_lesion_size(self) -> bool:
         return any(volumes is not None for volumes in self._volumes.values())
 
-    def attribute(self, setting: str) -> Attribute:
+    def attribute(self, setting: str, flag: str = "--by") -> Attribute:
         """Read COLUMN, COLUMN:40,50 or COLUMN+COLUMN."""
         is_column = any(column.casefold() == setting.casefold() for column in self._cohort.columns)
         parts = [setting] if is_column else [part.strip() for part in setting.split("+")]
-        return reduce(_crossed, (self._single(part, "--by") for part in parts))
+        return reduce(_crossed, (self._single(part, flag) for part in parts))
 
     def covariate(self, setting: str) -> Attribute:
         """A quantity is only put in bins if edges are given."""
         return replace(self._single(setting, "--adjust-for"), setting=setting)
+
+    def categories(self, name: str, flag: str) -> Attribute:
+        """A group for each value, even of a column of numbers."""
+        grouping = self._categories(name, self._cells(name, flag), flag)
+        return Attribute(name, name, dict.fromkeys(self._volumes, grouping))
 
     def usual_columns(self) -> list[str]:
         return [column for column in self._cohort.columns if vocabulary.is_usual_attribute(column)]
@@ -84,9 +89,7 @@ class Grouper:
             sizes = {region: self._lesion_size(ml, edges) for region, ml in self._volumes.items()}
             return Attribute(LESION_SIZE, setting, sizes)
 
-        cells = [
-            (self._mapped(link.cells(c), c), c) for link, c in self._cohort.require(name, flag)
-        ]
+        cells = self._cells(name, flag)
         if edges is None and not _is_quantity(cells):
             grouping = self._categories(name, cells, flag)
         else:
@@ -108,6 +111,9 @@ class Grouper:
             setting = f"{name}:{','.join(texts)}" if texts else name
             grouping = Grouping(tuple(bins.bin_names(texts)), bins.assign(numbers, edges), numbers)
         return Attribute(name, setting, dict.fromkeys(self._volumes, grouping))
+
+    def _cells(self, name: str, flag: str) -> list[tuple[Table, str]]:
+        return [(self._mapped(link.cells(c), c), c) for link, c in self._cohort.require(name, flag)]
 
     def _note(self, note: str) -> None:
         self._cohort.notes.append(note)

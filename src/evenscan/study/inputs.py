@@ -118,9 +118,8 @@ def open_results(sources: Sequence[Source], running: Running) -> list[ResultsInp
 
 def input_hashes(settings: Settings, running: Running) -> dict[str, str]:
     hashes = {}
-    for path in filter(
-        None, [*(s.path for s in settings.results), settings.reference, settings.cases]
-    ):
+    others = [settings.reference, settings.cases, settings.protocol_file]
+    for path in filter(None, [*(s.path for s in settings.results), *others]):
         if path in running.frames:
             hashes[path] = hashlib.sha256(
                 running.frames[path].to_csv().encode(errors="replace")

@@ -154,7 +154,7 @@ def prediction_measures(
 ) -> Iterator[Measure]:
     for region in dict.fromkeys(one.region for one in series):
         own = [one for one in series if one.region == region]
-        truth = _shared_truth(own, ids)
+        truth = shared_truth(own, ids)
         if n_unknown := len(
             {c for one in own for c in one.cases[np.isnan(truth[one.cases])].tolist()}
         ):
@@ -178,7 +178,7 @@ def prediction_measures(
                 )
 
 
-def _shared_truth(series: Sequence[Series], ids: Texts) -> Floats:
+def shared_truth(series: Sequence[Series], ids: Texts) -> Floats:
     truth = np.full(len(ids), np.nan)
     for one in series:
         theirs, so_far = one.values["truth"], truth[one.cases]

@@ -1,7 +1,7 @@
 """Recognises what each results table holds, and turns all of them into measures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,9 +18,12 @@ from evenscan.study.prediction_measures import (
     prediction_measures,
     supported_metrics,
 )
+from evenscan.study.protocol import ClassificationRules
 from evenscan.study.score_measures import score_measures
 from evenscan.study.series import Series, assemble
-from evenscan.study.settings import Settings, check_format_version
+from evenscan.study.settings import Settings
+from evenscan.study.submissions import submitted_columns
+from evenscan.study.toml_files import check_format_version
 from evenscan.tables.keys import Block, KeyedTable
 from evenscan.tables.prediction_layouts import read_predictions
 from evenscan.tables.score_layouts import (
@@ -31,7 +34,7 @@ from evenscan.tables.score_layouts import (
 )
 from evenscan.tables.score_values import read_scores
 from evenscan.tables.table import Table, distinct
-from evenscan.tables.targets import PredictionHints, find_targets, role_of
+from evenscan.tables.targets import PredictionHints, find_targets, labels_of, role_of
 from evenscan.text import listing, squash
 
 
@@ -57,6 +60,7 @@ def read_results(
     cohort: Cohort,
     patients: Integers,
     settings: Settings,
+    rules: ClassificationRules,
 ) -> Results:
     asked, threshold = parse_metrics(settings.metrics), Threshold.parse(settings.threshold)
     results = Results(scoring=_scoring_rules([keyed for _, keyed in inputs]))
@@ -65,7 +69,7 @@ def read_results(
     available: dict[str, Metric] = {}
     blocks: list[Block] = []
     for given, keyed in inputs:
-        columns, found = _read_table(given, keyed, cohort, settings, several_models)
+        columns, found = _read_table(given, keyed, cohort, settings, rules, several_models)
         if blocks and bool(columns) != bool(available):
             raise _mismatch(keyed, "does not hold the same as the others: scores, or predictions")
         blocks += found
@@ -102,7 +106,12 @@ def _mismatch(keyed: KeyedTable, problem: str) -> InputError:
 
 
 def _read_table(
-    given: ResultsInput, keyed: KeyedTable, cohort: Cohort, settings: Settings, several_models: bool
+    given: ResultsInput,
+    keyed: KeyedTable,
+    cohort: Cohort,
+    settings: Settings,
+    rules: ClassificationRules,
+    several_models: bool,
 ) -> tuple[list[ScoreColumn], list[Block]]:
     """Scores that name their metric go first, then truths and predictions, then unnamed scores."""
     table, asked = keyed.table, parse_metrics(settings.metrics)
@@ -125,14 +134,24 @@ def _read_table(
         known_columns=cohort.columns,
     )
 
-    def lookup(name: str) -> Table | None:
-        if (cells := cohort.cells_beside(keyed, name)) is None:
-            return None
-        mapping = (own for key, own in settings.values.items() if squash(key) == squash(name))
-        return cells.mapped(next(iter(cells.columns)), next(mapping, {}))
+    submitted = submitted_columns(keyed, cohort, settings, rules)
+    predicted = {*submitted, *map(table.find, settings.predictions)}
 
-    columns = [] if settings.truth or settings.predictions else named_score_columns(keyed, scoring)
+    def lookup(name: str) -> Table | None:
+        return _truth_cells(name, keyed, cohort, settings, table.find(name) in predicted - {None})
+
+    is_predictions = settings.truth or settings.predictions or submitted
+    columns = [] if is_predictions else named_score_columns(keyed, scoring)
+    if submitted or (rules.truth and not columns and cohort.holding(rules.truth)):
+        predicting = replace(
+            predicting,
+            truth=settings.truth or rules.truth,
+            predictions=settings.predictions or submitted[:1],
+        )
     targets = [] if columns else find_targets(keyed, predicting, lookup)
+    if len(submitted) == 2 and settings.threshold is None:
+        targets = [replace(it, decisions=submitted[1], decisions_stand=True) for it in targets]
+        predicting = replace(predicting, needs_probabilities=False)
     if not (columns or targets):
         if only_metric and only_metric.name not in METRICS and not settings.columns:
             table.require(only_metric.name, "--metric")
@@ -150,6 +169,31 @@ def _read_table(
     if unused := [c for c in keyed.other_columns if role_of(c)[0] and c not in used]:
         table.notes.append(f"Not used: {listing(unused)} (--truth, --prediction).")
     return [], [block for it in targets for block in read_predictions(keyed, it, predicting)]
+
+
+def _truth_cells(
+    name: str, keyed: KeyedTable, cohort: Cohort, settings: Settings, is_also_predicted: bool
+) -> Table | None:
+    """A submission may call its prediction what the case table calls the truth."""
+    if (cells := cohort.cells_beside(keyed, name)) is None:
+        return None
+    mapping = next((own for key, own in settings.values.items() if squash(key) == squash(name)), {})
+    own = cells.mapped(column := next(iter(cells.columns)), mapping)
+    if not keyed.table.find(name) or (cells := cohort.case_cells_beside(keyed, name)) is None:
+        return own
+    listed = cells.mapped(other := next(iter(cells.columns)), mapping)
+    if is_also_predicted:
+        return listed
+    ours, theirs = labels_of(own, column), labels_of(listed, other)
+    differs = (ours != theirs) & (ours != "") & (theirs != "")
+    if differs.any() and set(ours[differs]) & set(theirs):  # and not merely coded in another way
+        raise own.error(
+            differs,
+            column,
+            f"is not the truth that {listed.source} has for that case",
+            f"Correct or rename one of them. If this one is predicted, add --prediction {column}.",
+        )
+    return own
 
 
 def _scoring_rules(tables: Sequence[KeyedTable]) -> dict[str, str]:

@@ -78,12 +78,18 @@ def _worst_value(series: Sequence[Series], metric: Metric) -> float:
     return max(np.unique(values[np.isfinite(values)]).tolist(), key=metric.badness, default=np.nan)
 
 
+def find_misses(series: Series, metric: Metric) -> Booleans:
+    """Where a failure left the metric infinite or blank."""
+    if metric.name not in series.misses:
+        values, failed = series.values[metric.name], series.has_status(*FAILURES)
+        if metric.is_distance or metric.name in ("nsd", "iou", "precision", "recall"):
+            failed |= _no_overlap(series)
+        series.misses[metric.name] = np.isinf(values) | (np.isnan(values) & failed)
+    return series.misses[metric.name]
+
+
 def _fill_misses(series: Series, metric: Metric, worst: float) -> int:
-    values = series.values[metric.name]
-    failed = series.has_status(*FAILURES)
-    if metric.is_distance or metric.name in ("nsd", "iou", "precision", "recall"):
-        failed |= _no_overlap(series)
-    misses = np.isinf(values) | (np.isnan(values) & failed)
+    values, misses = series.values[metric.name], find_misses(series, metric)
     values[misses] = worst
     return 0 if np.isnan(worst) else int(misses.sum())
 

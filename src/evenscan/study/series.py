@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenscan.errors import InputError
-from evenscan.stats.arrays import Floats, Integers
+from evenscan.stats.arrays import Booleans, Floats, Integers
 from evenscan.study.cohort import Cohort
 from evenscan.tables.keys import Block
 from evenscan.tables.table import Texts, cell_text
@@ -25,6 +25,7 @@ class Series:
     cases: Integers
     values: dict[str, Floats]
     texts: dict[str, Texts]
+    misses: dict[str, Booleans] = field(default_factory=dict)  # by metric, where it was filled in
 
     def has_status(self, *statuses: str) -> NDArray[np.bool_]:
         found = np.zeros(len(self.cases), bool)

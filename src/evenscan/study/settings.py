@@ -1,22 +1,19 @@
 """Every setting of an audit, and the study.toml that stores them."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomli_w
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from evenscan.errors import InputError, suggest
-from evenscan.sources import require_path, split_name, unreadable
+from evenscan.sources import split_name
+from evenscan.study.protocol import BUILT_IN, MissingRule
+from evenscan.study.toml_files import Names, Share, Size, Strict, one_or_many, read_toml
 
 FORMAT_VERSION = 1
 FLAGS = {"metrics": "metric", "predictions": "prediction", "regions": "region"}
-
-
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _source(value: Any) -> Any:
@@ -26,25 +23,17 @@ def _source(value: Any) -> Any:
     return {"name": name, "path": str(path)}
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
-Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-
-class Source(_Strict):
+class Source(Strict):
     path: str
     name: str | None = None
 
 
-class Settings(_Strict):
+class Settings(Strict):
     """None, or an empty list, leaves the choice to evenscan."""
 
     results: Annotated[
         tuple[Annotated[Source, BeforeValidator(_source)], ...],
-        BeforeValidator(_one_or_many),
+        BeforeValidator(one_or_many),
         Field(min_length=1),
     ]
     title: str | None = None
@@ -61,21 +50,31 @@ class Settings(_Strict):
     predictions: Names = ()
     positive: str | None = None
     threshold: float | str | None = None
-    tolerance: dict[str, Size] = {}
+    tolerance: dict[str, Size] = Field({})
     min_group: int = Field(10, ge=2)
     only: Names = ()
     resamples: int = Field(2000, ge=10, le=100_000)
     seed: int = Field(0, ge=0, lt=2**63)
-    regions: dict[str, tuple[int, ...] | Literal["any"]] = {}
+    regions: dict[str, tuple[int, ...] | Literal["any"]] = Field({})
     convention: str = "monai"
     nsd_tolerance: Size = 2.0
-    values: dict[str, dict[str, str]] = {}
+    protocol: str | None = None  # a built-in one's name, or a path
+    fairness_weight: Share | None = None
+    missing: MissingRule | None = None
+    external: str | None = None
+    values: dict[str, dict[str, str]] = Field({})
+
+    @property
+    def protocol_file(self) -> str | None:
+        return None if self.protocol in BUILT_IN else self.protocol
 
     def with_paths(self, change: Any) -> "Settings":
         """These settings with a function applied to each input's path."""
         update: dict[str, Any] = {
             key: change(path) for key in ("cases", "reference") if (path := getattr(self, key))
         }
+        if self.protocol_file:
+            update["protocol"] = change(self.protocol_file)
         update["results"] = tuple(Source(path=change(s.path), name=s.name) for s in self.results)
         return self.model_copy(update=update)
 
@@ -95,35 +94,9 @@ def make_settings(values: Mapping[str, Any], *, file: object = "") -> Settings:
         raise InputError(f"{name} {problem}", file=file, fix=f"{error['msg']}.") from None
 
 
-def check_format_version(found: object, newest: int, file: object) -> None:
-    if not isinstance(found, int) or not 1 <= found <= newest:
-        raise InputError(
-            f"has format_version {found!r}, and this evenscan reads up to {newest}",
-            file=file,
-            fix="Upgrade evenscan." if isinstance(found, int) else "Write it as a bare number.",
-        )
-
-
 def read_settings(path: Path) -> Settings:
     """Read a study.toml. Its relative paths start at its own folder."""
-    require_path(path)
-    try:
-        data = path.read_bytes()
-        wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        try:
-            text = data.decode("utf-16" if wide else "utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-        values = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except OSError as error:
-        raise unreadable(path, error) from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"is not valid TOML: {error}",
-            file=path,
-            fix="Correct it there. A Windows path needs single quotes.",
-        ) from None
-    check_format_version(values.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    values = read_toml(path, FORMAT_VERSION)
     values.pop("guesses", None)
     settings = make_settings(values, file=path)
     return settings.with_paths(lambda given: str(path.parent / Path(given).expanduser()))

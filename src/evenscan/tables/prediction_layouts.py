@@ -49,7 +49,10 @@ def read_predictions(keyed: KeyedTable, target: Target, hints: PredictionHints) 
             found = [{ALL: _binary(table, c, labels, positives, hints)} for c in columns]
             if target.decisions:
                 decided = _binary(table, target.decisions, labels, positives, hints)
-                _check_decisions(table, target, found[0][ALL], decided)
+                if target.decisions_stand:
+                    found[0][ALL] |= _standing_decisions(table, target.decisions, decided)
+                else:
+                    _check_decisions(table, target, found[0][ALL], decided)
         readings = dict(zip(columns if len(columns) > 1 else [""], found, strict=True))
     table.notes.append(f"'{target.column}' is predicted by {listing(columns)}: {task}.")
 
@@ -127,6 +130,13 @@ def _check_decisions(
                 f"is not what '{target.predictions[0]}' gives at the threshold 0.5",
                 "Give the --threshold, or choose one column with --prediction.",
             )
+
+
+def _standing_decisions(table: Table, column: str, read: dict[str, Floats]) -> dict[str, Floats]:
+    if "score" in read:
+        wrong = ~np.isin(labels_of(table, column), ["0", "1", ""])
+        raise table.error(wrong, column, "is not a class", "Write 0 or 1.")
+    return read
 
 
 def _indicator(labels: Texts, chosen: set[str]) -> Floats:

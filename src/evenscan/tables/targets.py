@@ -38,6 +38,7 @@ class Target:
     region: str
     predictions: tuple[str, ...]
     decisions: str | None = None  # a column of classes that stands beside a column of scores
+    decisions_stand: bool = False  # whatever threshold made them
 
     @property
     def column(self) -> str:

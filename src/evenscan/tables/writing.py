@@ -32,7 +32,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _cells(column: pd.Series) -> list[str]:
-    codes, found = pd.factorize(column.to_numpy())
+    codes, found = pd.factorize(column.to_numpy(object if column.dtype == "Int64" else None))
     if found.dtype.kind in "iuf":
         texts: Iterable[str] = (
             found.astype(str) if found.itemsize < 8 else map(repr, found.tolist())

@@ -30,9 +30,12 @@
 
   const draw = {
     sentence(block, rows) {
-      const node = element("p", { className: "sentence" }, rows[0].sentence);
-      node.dataset.verdict = rows[0].verdict ?? "";
-      return node;
+      const paragraph = (row) => {
+        const node = element("p", { className: "sentence" }, row.sentence);
+        node.dataset.verdict = row.verdict ?? "";
+        return node;
+      };
+      return element("div", {}, ...rows.map(paragraph));
     },
 
     table(block, rows) {
@@ -128,7 +131,8 @@
       const fixed = this.selectors.filter((name) => !block.free?.includes(name));
       const rows = this.tables[block.data].filter((row) => fixed.every((name) => row[name] === this.selection[name]));
       if (!rows.length) return [];
-      const node = draw[block.type](block, rows, this);
+      let node = draw[block.type](block, rows, this);
+      if (block.folded) node = element("details", {}, element("summary", {}, block.folded), node);
       node.classList.toggle("half", Boolean(block.half));
       return [node];
     }

@@ -1,0 +1,1 @@
+"""Which model is best, once fairness is weighed, and how sure is that?"""

@@ -1,0 +1,116 @@
+"""The results of all models, side by side and on one scale, under a protocol."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evenscan.metrics import Metric
+from evenscan.stats.arrays import Booleans, Floats, Integers
+from evenscan.stats.estimators import Estimator, Sample
+from evenscan.study.protocol import Protocol, RankedMetric, Rules
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Takes `worst` to 0 and `best` to 1."""
+
+    worst: float
+    best: float
+    clip: bool
+
+    @classmethod
+    def of(cls, rule: RankedMetric, metric: Metric, usual_worst: float) -> "Scale":
+        best = float(metric.better == "higher") if rule.best is None else rule.best
+        return cls(usual_worst if rule.worst is None else rule.worst, best, rule.clip)
+
+    def __call__(self, values: Floats) -> Floats:
+        scaled = (values - self.worst) / (self.best - self.worst)
+        return np.clip(scaled, 0, 1) if self.clip else scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One metric in one region: the mean over classes of the class means of `values`."""
+
+    name: str
+    values: Floats  # a row for each case, and a column for each model
+    classes: Integers  # of each case; -1 where it does not count
+    # For a metric that is no mean, `values` are what this statistic is computed from.
+    statistic: tuple[Estimator, Scale] | None = None
+
+    @cached_property
+    def n_classes(self) -> int:
+        return int(self.classes.max(initial=0)) + 1
+
+    def as_means(self, rows: Integers) -> Floats:
+        """Values whose class means give the metric of these cases, and vary as it does."""
+        if self.statistic is None:
+            return self.values[rows]
+        (estimator, scale), classes = self.statistic, self.classes[rows]
+        sizes = np.bincount(classes, minlength=self.n_classes)
+        pseudo = np.zeros((len(rows), self.values.shape[1]))
+        for column, values in enumerate(self.values[rows].T if sizes.all() else ()):
+            estimate, influence = estimator.fit(Sample(values, rows, classes))
+            spread = influence * sizes[classes] * self.n_classes / (scale.best - scale.worst)
+            pseudo[:, column] = scale(np.array(estimate)) + spread
+        return pseudo
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """What the models are compared on in one region."""
+
+    region: str
+    cases: Integers
+    terms: list[Term]
+    missing: Booleans  # for each case and entry
+    has_target: Booleans | None = None  # set where some references are empty
+
+    def take(self, rows: Booleans) -> "Field":
+        terms = [replace(t, values=t.values[rows], classes=t.classes[rows]) for t in self.terms]
+        has_target = None if self.has_target is None else self.has_target[rows]
+        return Field(self.region, self.cases[rows], terms, self.missing[rows], has_target)
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """The columns of every term are the entries, then the baselines, then a perfect answer."""
+
+    protocol: Protocol
+    rules: Rules  # with its metrics filled in
+    entries: list[str]
+    baselines: list[str]
+    fields: list[Field]
+
+    @property
+    def names(self) -> list[str]:
+        taken = {name.casefold() for name in self.entries}
+        return self.entries + [f"{n} (baseline)" if n in taken else n for n in self.baselines]
+
+    def weights(self, metrics: tuple[RankedMetric, ...]) -> Floats:
+        """Of each term, with 0 for those that are not among the metrics."""
+        by_name = {metric.name: metric.weight for metric in metrics}
+        return np.array([by_name.get(term.name, 0.0) for term in self.fields[0].terms])
+
+    def under(self, missing: str) -> "Board":
+        """With missing results scored worst, or only on the cases that all entries share."""
+        fields = self.fields
+        if missing == "shared":
+            fields = [field.take(field.missing.sum(axis=1) == 0) for field in fields]
+        return replace(self, fields=[field for field in fields if self._is_defined(field)])
+
+    @staticmethod
+    def _is_defined(field: Field) -> bool:
+        return all(
+            np.isin(np.arange(term.n_classes), term.classes).all()
+            and (term.statistic is None or term.statistic[0].n_classes <= term.n_classes)
+            for term in field.terms
+        )
+
+
+def all_metrics(rules: Rules) -> list[RankedMetric]:
+    """Each metric of the rules once. One that serves performance too keeps that scale."""
+    return list(
+        ({m.name: m for m in rules.range_metrics} | {m.name: m for m in rules.metrics}).values()
+    )

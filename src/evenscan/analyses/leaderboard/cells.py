@@ -1,0 +1,144 @@
+"""The value of every term in a group of cases: as observed, resampled, or with groups shuffled.
+
+Values have an axis each for the draw, the term and the board's column, and are NaN where a draw
+lacks a class.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from evenscan.analyses.leaderboard.board import Field
+from evenscan.stats.arrays import Floats, Integers
+from evenscan.stats.bootstrap import PatientDraws
+from evenscan.study.grouping import Attribute
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str
+    code: int
+    rows: Integers  # of the field
+    n_patients: int
+    n_counted: Floats  # for each term, the patients in its rarest class
+
+
+def group_of(
+    field: Field, rows: Integers, patients: Integers, name: str = "", code: int = 0
+) -> Group:
+    own = patients[field.cases[rows]]
+    n_counted = [
+        min(len(np.unique(own[term.classes[rows] == at])) for at in range(term.n_classes))
+        for term in field.terms
+    ]
+    return Group(name, code, rows, len(np.unique(own)), np.array(n_counted, float))
+
+
+def groups_of(field: Field, attribute: Attribute, patients: Integers) -> list[Group]:
+    grouping = attribute.by_region[field.region]
+    codes = grouping.codes[field.cases]
+    return [
+        group_of(field, np.flatnonzero(codes == code), patients, grouping.names[code], code)
+        for code in np.unique(codes[codes >= 0]).tolist()
+    ]
+
+
+def _features(field: Field, rows: Integers) -> Floats:
+    """For each term and class, whether a case is in it, and then its values."""
+    blocks = []
+    for term in field.terms:
+        classes = term.classes[rows]
+        values = np.zeros((len(rows), 1 + term.values.shape[1]))
+        values[:, 0], values[classes >= 0, 1:] = 1, term.as_means(rows[classes >= 0])
+        blocks += [values * (classes == at)[:, None] for at in range(term.n_classes)]
+    return np.hstack(blocks)
+
+
+def _values(field: Field, sums: Floats) -> Floats:
+    sums = sums.reshape(len(sums), -1, 1 + field.terms[0].values.shape[1])
+    means = sums[..., 1:] / np.where(sums[..., :1] > 0, sums[..., :1], np.nan)
+    ends = np.cumsum([term.n_classes for term in field.terms])[:-1]
+    return np.stack([own.mean(axis=1) for own in np.split(means, ends, axis=1)], axis=1)
+
+
+class Cells:
+    """The first draw is the data as they are. Any others are the bootstrap's."""
+
+    def __init__(self, patients: Integers, draws: PatientDraws | None = None) -> None:
+        self.patients, self._draws = patients, draws
+        self.groups_of = cache(lambda field, attribute: groups_of(field, attribute, patients))
+
+    def of(self, field: Field, rows: Integers | None = None) -> Floats:
+        rows = np.arange(len(field.cases)) if rows is None else rows
+        features = _features(field, rows)
+        sums = features.sum(axis=0, keepdims=True)
+        if self._draws is not None:
+            sums = np.vstack([sums, self._draws.sums(self.patients[field.cases[rows]], features)])
+        return _values(field, sums)
+
+    def by_group(
+        self, field: Field, attribute: Attribute, groups: Sequence[Group]
+    ) -> Iterator[Floats]:
+        return (self.of(field, group.rows) for group in groups)
+
+
+class ShuffledCells(Cells):
+    """Each draw hands every patient the groups of another, within the classes of the truth.
+
+    One order of the patients serves all regions, so that a patient who is hard in all of them
+    lands in about the same group in all of them.
+    """
+
+    def __init__(self, observed: Cells) -> None:
+        super().__init__(observed.patients)
+        self.groups_of = observed.groups_of
+        self._features = cache(lambda field: _features(field, np.arange(len(field.cases))))
+        self._layout = cache(self._lay_out)
+        self._orders: Callable[[Attribute], Integers]
+
+    def shuffle(self, n_draws: int, rng: np.random.Generator) -> None:
+        """Go on to new draws."""
+        everyone = np.broadcast_to(
+            np.arange(self.patients.max() + 1), (n_draws, self.patients.max() + 1)
+        )
+        self._orders = cache(lambda _: rng.permuted(everyone, axis=1))
+
+    def of(self, field: Field, rows: Integers | None = None) -> Floats:
+        features = self._features(field)
+        return _values(field, (features if rows is None else features[rows]).sum(axis=0)[None])
+
+    def by_group(
+        self, field: Field, attribute: Attribute, groups: Sequence[Group]
+    ) -> Iterator[Floats]:
+        if not groups:
+            return
+        orders, patients = self._orders(attribute), self.patients[field.cases]
+        codes, starts, sizes, nth, strata = self._layout(field, attribute)
+        donors = np.zeros(orders.shape, np.int32)
+        for members in strata:
+            is_member = np.zeros(orders.shape[1], bool)
+            is_member[members] = True
+            takers = orders[is_member[orders]].reshape(len(orders), -1)
+            np.put_along_axis(donors, takers, members[None], axis=1)
+        donors = donors[:, patients]
+        dealt = codes[starts[donors] + nth % sizes[donors] if nth.any() else starts[donors]]
+        for group in groups:
+            yield _values(field, (dealt == group.code).astype(float) @ self._features(field))
+
+    def _lay_out(
+        self, field: Field, attribute: Attribute
+    ) -> tuple[Integers, Integers, Integers, Integers, list[Integers]]:
+        """The codes by patient; each patient's start and size; each case's turn; the strata."""
+        patients = self.patients[field.cases]
+        order = np.argsort(patients, kind="stable")
+        sizes = np.bincount(patients)
+        starts, present = sizes.cumsum() - sizes, np.flatnonzero(sizes)
+        nth = np.argsort(order) - starts[patients]
+        codes = attribute.by_region[field.region].codes[field.cases[order]]
+        classes = max((term.classes for term in field.terms), key=lambda own: own.max())
+        highest = np.maximum.reduceat(np.maximum(classes[order], 0), starts[present])
+        strata = [present[highest == at] for at in np.unique(highest)]
+        by_group = [own[np.argsort(codes[starts[own]], kind="stable")] for own in strata]
+        return codes.astype(np.int16), starts, sizes, nth, by_group

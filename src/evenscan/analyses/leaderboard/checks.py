@@ -1,0 +1,120 @@
+"""What a rank does not say: whether an entry beats guessing, and where it does worse."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from evenscan.analyses.comparing import Comparer, Question
+from evenscan.analyses.leaderboard.board import Board
+from evenscan.analyses.leaderboard.cells import Cells, group_of
+from evenscan.analyses.leaderboard.prediction_board import gather_answers, values_for
+from evenscan.analyses.leaderboard.standing import Judge
+from evenscan.stats.bootstrap import resample
+from evenscan.stats.curves import recalibrate
+from evenscan.stats.estimators import Sample
+from evenscan.stats.evidence import Outcome, weigh_groups
+from evenscan.stats.intervals import studentised_interval
+from evenscan.study.building import Study
+from evenscan.study.contest import Contest
+from evenscan.study.prediction_measures import RECIPES
+
+Row = dict[str, Any]
+
+
+def against_guessing(study: Study, board: Board) -> Iterator[Row]:
+    """Each entry's balanced accuracy and AUROC beside what guessing gives, and its calibration."""
+    scored = {(s.model, s.region) for s in study.results.series if "score" in s.values}
+    for field in board.fields:
+        answers = gather_answers(study, field.region, board.entries, True)
+        kept = np.isin(answers.cases, field.cases)
+        patients, n_classes = study.patients[field.cases], len(np.unique(answers.truth[kept]))
+        for column, model in enumerate(board.entries):
+            has_scores = (model, field.region) in scored and n_classes == 2
+            for name in ("balanced_accuracy", "auroc")[: 1 + has_scores]:
+                values = {k: v[kept] for k, v in values_for(name, answers, column).items()}
+                estimator, by_case, classes, _ = RECIPES[name][1](values)
+                outcome = Outcome(estimator, Sample(by_case.astype(float), patients, classes), 1)
+                evidence = weigh_groups([outcome], np.zeros(len(patients), np.int64))[0]
+                if np.isnan(estimate := evidence.estimate[0]):
+                    continue
+                interval = np.clip(studentised_interval(resample(evidence, study.draws)), 0, 1)
+                t = (estimate - 1 / n_classes) / np.sqrt(evidence.variance[0])
+                row = {"model": model, "region": field.region, "metric": name, "estimate": estimate}
+                row |= {"low": interval[0, 0], "high": interval[1, 0], "chance": 1 / n_classes}
+                row["p"] = special.stdtr(evidence.degrees_of_freedom[0], -t)
+                row["better_than_chance"] = interval[0, 0] > 1 / n_classes
+                known = np.isfinite(scores := values["score"])
+                if name == "auroc" and known.any() and (np.abs(scores[known] - 0.5) <= 0.5).all():
+                    truth = values["truth"][known] == 1
+                    row["brier"] = np.mean((scores[known] - truth) ** 2)
+                    fits = recalibrate(truth, scores[known], patients[known])
+                    for part, fit in zip(("slope", "intercept"), fits, strict=True):
+                        row |= {
+                            part: fit.estimate,
+                            f"{part}_low": fit.low,
+                            f"{part}_high": fit.high,
+                        }
+                yield row
+
+
+def breakdown(study: Study, contest: Contest, board: Board) -> Iterator[Row]:
+    """The ranked metrics in their own units, by centre and by lesion size."""
+    ranked = {rule.name for rule in board.rules.metrics}
+    at_worst = board.protocol.missing == "worst"
+    asked = [
+        (
+            attribute,
+            Question(m, (at_worst and m.at_worst) or m.counted, attribute.by_region[m.region]),
+        )
+        for m in study.results.measures
+        for attribute in contest.breakdowns
+        if m.metric.name in ranked
+    ]
+    answers = Comparer(study, 0, pairs=False).answer([question for _, question in asked])
+    for (attribute, question), answer in zip(asked, answers, strict=True):
+        for code in sorted(answer.groups, key=lambda code: (code < 0, code)):
+            yield (
+                question.measure.key
+                | answer.groups[code]._asdict()
+                | {
+                    "attribute": attribute.name,
+                    "group": question.grouping.name(code),
+                    "n_patients": answer.n_counted[code],
+                }
+            )
+
+
+def external_drop(contest: Contest, judge: Judge, cells: Cells) -> Iterator[Row]:
+    """Performance on the internal cases minus that on the external, in the regions with both."""
+    by_side, sizes, patients = [], [], [set[int](), set[int]()]
+    for field in judge.board.fields if contest.sides else ():
+        rows = [np.flatnonzero(side[field.cases]) for side in contest.sides or ()]
+        counted = [judge.size(group_of(field, own, cells.patients)) for own in rows]
+        if min(counted) > 1:
+            by_side.append([judge.performance(cells.of(field, own)) for own in rows])
+            sizes.append(min(counted))
+            for seen, own in zip(patients, rows, strict=True):
+                seen.update(cells.patients[field.cases[own]].tolist())
+    if not by_side:
+        return
+    values = np.array(by_side)
+    internal, external = np.where(np.isnan(values), values[:, :, :1], values).mean(axis=0)
+    drops, size = internal - external, max(sizes)
+    errors = drops[1:].std(axis=0) * np.sqrt(size / (size - 1))
+    # Results too rare to be in a small sample could still move it by about one patient's share.
+    margins = np.maximum(special.stdtrit(size - 1, 0.975) * errors, 1 / (size + 1))
+    t = special.stdtrit(size - 1, 0.975) * np.abs(drops[0]) / margins
+    for at, model in enumerate(judge.board.entries):
+        yield {
+            "model": model,
+            "n_internal": len(patients[0]),
+            "n_external": len(patients[1]),
+            "internal": internal[0, at],
+            "external": external[0, at],
+            "drop": drops[0, at],
+            "low": drops[0, at] - margins[at],
+            "high": drops[0, at] + margins[at],
+            "p": 2 * special.stdtr(size - 1, -t[at]),
+        }

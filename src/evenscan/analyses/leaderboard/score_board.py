@@ -1,0 +1,126 @@
+"""A board of per-case scores, with the rules for misses, empty masks and missing results."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from evenscan.analyses.leaderboard.board import Board, Field, Scale, Term, all_metrics
+from evenscan.errors import InputError
+from evenscan.metrics import METRICS, Metric, known_metric
+from evenscan.stats.arrays import Booleans, Floats
+from evenscan.study.building import Study
+from evenscan.study.protocol import Protocol, RankedMetric, Rules
+from evenscan.study.score_measures import find_misses
+from evenscan.study.series import Series
+from evenscan.text import listing
+
+DISTANCE_LIMIT = 100.0  # a boundary that is further off is as good as missed
+
+
+def score_board(study: Study, protocol: Protocol, entries: list[str]) -> Board | None:
+    series = study.results.series
+    rules = protocol.rules("scores")
+    known = METRICS | {metric.name: metric for metric in study.results.metrics}
+    if not (chosen := rules.metrics or _usual_metrics(study)):
+        return None
+    update = {"metrics": _with_limits(chosen), "range_metrics": _with_limits(rules.range_metrics)}
+    rules = rules.model_copy(update=update)
+    ranked = all_metrics(rules)
+    if lacking := [m.name for m in ranked if not any(m.name in one.values for one in series)]:
+        raise InputError(
+            f"the protocol {protocol.name} needs {listing(lacking)}, which the results do not give",
+            fix="Add it to the results, or choose another --protocol.",
+        )
+    has_baseline = all(
+        known[rule.name].task == "scores" and rule.name in METRICS for rule in ranked
+    )
+    fields = [
+        _field(
+            region,
+            {one.model: one for one in series if one.region == region},
+            entries,
+            rules,
+            known,
+            has_baseline,
+        )
+        for region in dict.fromkeys(one.region for one in series)
+    ]
+    return Board(protocol, rules, entries, ["empty mask"] * has_baseline, fields)
+
+
+def _usual_metrics(study: Study) -> tuple[RankedMetric, ...]:
+    """The audited metrics that the most models have. One with no scale can only stand alone."""
+    having = {
+        metric: len(
+            {m.model for m in study.results.measures if m.metric is metric and m.with_result.size}
+        )
+        for metric in study.results.metrics
+        if metric.better != "zero"
+    }
+    common = [metric for metric, n in having.items() if n and n == max(having.values())]
+    if known := [metric for metric in common if metric.is_fraction or metric.is_distance]:
+        return tuple(RankedMetric(name=metric.name) for metric in known)
+    return tuple(
+        RankedMetric(name=m.name, worst=0, best=-m.badness(1.0), clip=False)
+        for m in common[:1]
+        if known_metric(m.name) is None
+    )
+
+
+def _with_limits(rules: Sequence[RankedMetric]) -> tuple[RankedMetric, ...]:
+    return tuple(
+        rule.model_copy(update={"worst": DISTANCE_LIMIT})
+        if rule.worst is None and METRICS[rule.name].is_distance
+        else rule
+        for rule in rules
+    )
+
+
+def _field(
+    region: str,
+    series: Mapping[str, Series],
+    entries: Sequence[str],
+    rules: Rules,
+    known: Mapping[str, Metric],
+    has_baseline: bool,
+) -> Field:
+    cases = np.unique(np.concatenate([one.cases for one in series.values()]))
+
+    def spread(by_model: Mapping[str, Floats | Booleans], blank: float | bool) -> Floats:
+        table = np.full((len(cases), len(entries)), blank)
+        for model, values in by_model.items():
+            table[np.searchsorted(cases, series[model].cases), entries.index(model)] = values
+        return table
+
+    def having(*statuses: str) -> Booleans:
+        return spread({m: one.has_status(*statuses) for m, one in series.items()}, False) > 0
+
+    absent, one_empty = having("absent"), having("missed", "false_alarm")
+    not_given = having("no_prediction", "error")
+    sizes = {m: s.values["reference_ml"] for m, s in series.items() if "reference_ml" in s.values}
+    is_empty = (absent | having("false_alarm") | (spread(sizes, np.nan) == 0)).any(axis=1)
+    terms, missing = [], np.zeros(absent.shape, bool)
+    for rule in all_metrics(rules):
+        metric = known[rule.name]
+        own = {model: one for model, one in series.items() if rule.name in one.values}
+        raw = spread({model: one.values[rule.name] for model, one in own.items()}, np.nan)
+        missed = one_empty | (
+            spread({m: find_misses(s, metric) for m, s in own.items()}, False) > 0
+        )
+        scale = Scale.of(rule, metric, metric.worst)
+        values = scale(np.where(np.isinf(raw), np.nan, raw))
+        counts = np.asarray((~np.isnan(values) | missed).any(axis=1))
+        worst, best = 0.0, 1.0
+        if not rule.clip and rule.name not in METRICS and not np.isnan(values).all():
+            worst, best = float(np.nanmin(values)), float(np.nanmax(values))
+        both_empty = best if rule.both_empty is None else float(scale(np.array(rule.both_empty)))
+        if rule.both_empty is not None:
+            counts |= absent.any(axis=1)
+        lacks = (np.isnan(values) & ~missed & ~absent | not_given) & counts[:, None]
+        values = np.where(absent, both_empty, np.where(missed | lacks, worst, values))
+        others = [np.where(is_empty, both_empty, value) for value in (worst, best)]
+        values = np.column_stack([values, *others[not has_baseline :]])
+        terms.append(Term(rule.name, np.nan_to_num(values), np.where(counts, 0, -1)))
+        missing |= lacks
+    field = Field(region, cases, terms, missing, ~is_empty if is_empty.any() else None)
+    return field.take(np.any([term.classes >= 0 for term in terms], axis=0))
