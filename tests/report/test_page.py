@@ -7,6 +7,7 @@ import jsonschema
 import numpy as np
 import pytest
 
+import evenscan
 from evenscan.report.page import build_sections
 from tests.helpers import classified, cohort, quick_audit
 
@@ -42,7 +43,7 @@ def wait_for_charts(page):
 @pytest.fixture(scope="module")
 def everything():
     """An audit with every section."""
-    frame = classified()
+    frame = classified().assign(split=np.resize(["internal"] * 2 + ["external"], 400))
     return quick_audit({"a": frame, "b": frame[5:]}, adjust_for="age", only=None)
 
 
@@ -70,7 +71,7 @@ def test_the_grid_the_selectors_and_the_findings_change_what_is_shown(opened, de
 
 def test_every_section_draws_and_fits_a_phone(opened, everything, tmp_path):
     page = opened(everything.save(tmp_path))
-    assert page.locator("section").count() == 10
+    assert page.locator("section").count() == 15
     page.set_viewport_size({"width": 375, "height": 700})
     page.reload()
     wait_for_charts(page)
@@ -80,8 +81,19 @@ def test_every_section_draws_and_fits_a_phone(opened, everything, tmp_path):
 def test_a_large_audit_stays_short(opened, touchstone, tmp_path):
     page = opened(touchstone.save(tmp_path))
     assert page.locator(".findings li").count() <= 5
-    assert page.locator("figure").count() <= 5
+    assert page.locator("figure").count() <= 11
     assert page.locator("#gaps .grid button").count() == 19 * 9
+
+
+def test_a_leaderboard_opens_on_its_findings(opened, tmp_path):
+    frame = cohort().assign(site=np.resize(["A", "A", "B", "B"], 60))
+    models = {"good": frame, "poor": frame.assign(dice=frame.dice / 2)[3:]}
+    page = opened(evenscan.rank(models, resamples=200).save(tmp_path))
+    assert "good ranks first of 2" in page.locator(".findings li").first.inner_text()
+    assert "poor lacks results for 3 cases" in page.locator("#rank-rules").inner_text()
+    assert "B (n = 30)" in page.locator("#breakdown figure").text_content()
+    for link in page.locator(".findings a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
 
 
 def test_it_renders_in_a_notebook_frame(browser, everything):
@@ -106,13 +118,18 @@ def test_users_text_stays_text(opened, tmp_path):
         .rename(columns={"dice": "<i>'$q"})
     )
     found = quick_audit(
-        {names[0]: frame}, by="<b>.[x]", metrics="<i>'$q:higher", title=names[0], only=None
+        dict.fromkeys(names, frame),
+        by="<b>.[x]",
+        metrics="<i>'$q:higher",
+        title=names[0],
+        only=None,
     )
     page = opened(found.save(tmp_path))
     assert page.locator("img, i, .scope b").count() == 0
     assert page.locator("h1").inner_text() == names[0]
     for name in names:
         assert name in page.locator("#gaps table").last.inner_text()
+        assert name in page.locator("#leaderboard table").inner_text()
     assert "__proto__ (n = 50)" in page.locator("#gaps figure").first.text_content()
     figure = ElementTree.parse(tmp_path / "figures/groups-1.svg")
     assert "__proto__" in "".join(figure.getroot().itertext())
@@ -127,6 +144,6 @@ def test_charts_follow_the_vega_lite_schema(everything):
     specs = [
         b["spec"] for section in build_sections(everything) for b in section.blocks if "spec" in b
     ]
-    assert len(specs) == 8
+    assert len(specs) == 15
     for spec in specs:
         validator.validate(json.loads(json.dumps(spec)))

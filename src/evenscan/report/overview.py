@@ -59,7 +59,7 @@ def headlines(record: Record) -> list[Headline]:
             section = "adjusted" if evidence["adjusted"] else "gaps"
             label, gauge = finding.verdict or NO_VERDICT, Gauge.of(finding)
         else:
-            label, section, gauge = finding.analysis, SECTION_OF[evidence["kind"]], None
+            label, section, gauge = evidence["kind"], SECTION_OF[evidence["kind"]], None
         found.append(Headline(finding, n_more, label, section, selection, gauge))
     return found
 

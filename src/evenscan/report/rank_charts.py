@@ -51,12 +51,13 @@ def rank_spread(n_entries: int) -> Spec:
 
 def pair_map() -> Spec:
     styles = {
-        "row is better": (BLUE, "triangle-up"),
+        "better": (BLUE, "triangle-up"),
         "not told apart": (GREY, "circle"),
-        "row is worse": (VERMILION, "triangle-down"),
+        "worse": (VERMILION, "triangle-down"),
     }
     order = {"field": "column", "op": "min"}
     axis = {"title": "The other entry's number", "labelAngle": 0, "labelOverlap": True}
+    axis["labelSeparation"] = 4
     x = {"field": "label", "type": "nominal", "sort": order, "axis": axis}
     layer = {
         "mark": {"type": "point", "filled": True, "size": 90, "opacity": 1},
@@ -121,7 +122,7 @@ def front() -> Spec:
     }
     labels = {
         "transform": [{"filter": "datum.named"}],
-        "mark": {"type": "text", "align": "right", "dx": -9, "color": INK, "limit": 140},
+        "mark": {"type": "text", "align": "right", "dx": -4, "dy": -11, "color": INK, "limit": 140},
         "encoding": {**shared, "text": {"field": "model"}},
     }
     return layered([points, labels], 260)

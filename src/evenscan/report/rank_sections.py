@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenscan.analyses.leaderboard.findings import LOWER_TAIL
+from evenscan.analyses.leaderboard.findings import LOWER_TAIL, leaderboard_findings
 from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS
@@ -43,7 +43,8 @@ def of_leaderboard(
 
 
 def sentences(board: Leaderboard, section: str) -> pd.DataFrame:
-    own = [f.sentence for f in board.findings if SECTION_OF[f.evidence["kind"]] == section]
+    found = leaderboard_findings(board)
+    own = [f.sentence for f in found if SECTION_OF[f.evidence["kind"]] == section]
     return pd.DataFrame({"sentence": pd.array(own, dtype=str)})
 
 
@@ -114,7 +115,7 @@ def leaderboard_section(record: Record, board: Leaderboard) -> Section:
             blocks.chart(
                 "pairs",
                 rank_charts.pair_map(),
-                "Which pairs really differ, with all pairs tested together.",
+                "Each row against every other entry, with all pairs tested together.",
                 half=True,
             ),
         ]
@@ -136,9 +137,7 @@ def _pair_rows(board: Leaderboard) -> pd.DataFrame:
         name=lambda row: f"{column[row.model]}. {row.model}",
         label=lambda row: str(column[row.other]),
         relation=lambda row: (
-            ("row is better" if row.difference > 0 else "row is worse")
-            if row.differs
-            else "not told apart"
+            ("better" if row.difference > 0 else "worse") if row.differs else "not told apart"
         ),
         shown=lambda row: (
             f"{row.model} minus {row.other}: "
@@ -230,7 +229,7 @@ def fairness_section(record: Record, board: Leaderboard) -> Section | None:
 
 @of_leaderboard
 def rules_section(record: Record, board: Leaderboard) -> Section | None:
-    has_regions = board.summary.n_regions.iloc[0] > 1 and len(board.entries) > 1
+    has_regions = board.regions.region.nunique() > 1 and len(board.entries) > 1
     has_missing = board.missing.n_missing_results.any()
     if not (has_regions or has_missing):
         return None

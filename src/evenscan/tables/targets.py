@@ -84,7 +84,8 @@ def find_targets(keyed: KeyedTable, hints: PredictionHints, lookup: Lookup) -> l
         column = next(iter(truth.columns))
         subject = role_of(column)[1]
         own = () if given or not subject else tuple(by_subject.get(squash(subject), ()))
-        chosen = own or tuple(c for c in every if c != column)
+        is_elsewhere = truth.source != table.source
+        chosen = own or tuple(c for c in every if c != column or (given and is_elsewhere))
         if not chosen or (len(chosen) > 1 and not given and not are_classes(chosen, truth)):
             raise InputError(
                 f"the predictions of '{column}' could not be told from {listing(roles)}",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evenscan.analyses.leaderboard import checks
 from evenscan.analyses.leaderboard.board import Board
-from evenscan.analyses.leaderboard.findings import leaderboard_findings
+from evenscan.analyses.leaderboard.findings import WARNINGS, leaderboard_findings
 from evenscan.analyses.leaderboard.prediction_board import prediction_board
 from evenscan.analyses.leaderboard.ranking import Ranking
 from evenscan.analyses.leaderboard.result import Leaderboard
@@ -79,7 +79,9 @@ def analyse_leaderboard(study: Study) -> Leaderboard | Skipped:
             "model n_internal n_external internal external drop low high p",
         ),
     )
-    return replace(result, findings=tuple(leaderboard_findings(result, board)))
+    is_alone = study.settings.only == ("leaderboard",)
+    found = (f for f in leaderboard_findings(result) if is_alone or f.evidence["kind"] in WARNINGS)
+    return replace(result, findings=tuple(found))
 
 
 def _task(board: Board) -> Task:

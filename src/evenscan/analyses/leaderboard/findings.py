@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from evenscan.analyses.leaderboard.board import Board
 from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.result import Finding
 from evenscan.metrics import METRICS
@@ -14,14 +13,16 @@ from evenscan.stats.ranks import TIE
 from evenscan.text import count, listing
 
 LOWER_TAIL = 0.025  # one side of the 95% range that is shown
+# The others describe every board, so beside other analyses they are not findings.
+WARNINGS = ("baseline", "guessing", "missing", "external", "ceiling")
 
 
-def leaderboard_findings(result: Leaderboard, board: Board) -> Iterator[Finding]:
+def leaderboard_findings(result: Leaderboard) -> Iterator[Finding]:
     """The weightiest first."""
     yield from _baselines(result)
-    yield from _guessing(result, board)
+    yield from _guessing(result)
     yield from _leader(result)
-    yield from _missing(result, board)
+    yield from _missing(result)
     yield from _fairness(result)
     yield from _external(result)
     yield from _weight(result)
@@ -54,16 +55,18 @@ def _baselines(result: Leaderboard) -> Iterator[Finding]:
             )
 
 
-def _guessing(result: Leaderboard, board: Board) -> Iterator[Finding]:
-    tests = result.classifiers
-    if any(rule.name in ("auroc", "average_precision") for rule in board.rules.metrics):
+def _guessing(result: Leaderboard) -> Iterator[Finding]:
+    tests, rules = result.classifiers, result.protocol.classification
+    if rules is None:
+        return
+    if any(rule.name in ("auroc", "average_precision") for rule in rules.metrics):
         tests = tests.drop_duplicates(["model", "region"], keep="last")
     else:
         tests = tests[tests.metric == "balanced_accuracy"]
     if (unshown := tests[~tests.better_than_chance]).empty:
         return
     first = next(unshown.itertuples())
-    metric, several = METRICS[first.metric], len(board.fields) > 1
+    metric, several = METRICS[first.metric], result.summary.n_regions.iloc[0] > 1
     names = [f"{r.model} (for {r.region})" if several else r.model for r in unshown.itertuples()]
     yield _finding(
         "guessing",
@@ -99,7 +102,7 @@ def _leader(result: Leaderboard) -> Iterator[Finding]:
     yield _finding("leader", sentence.strip(), models=top, score=first.score, could_lead=rivals)
 
 
-def _missing(result: Leaderboard, board: Board) -> Iterator[Finding]:
+def _missing(result: Leaderboard) -> Iterator[Finding]:
     table = result.missing
     if (lacking := table[table.n_missing_results > 0]).empty:
         return
@@ -110,7 +113,7 @@ def _missing(result: Leaderboard, board: Board) -> Iterator[Finding]:
     ]
     rule = (
         "They are scored worst."
-        if board.protocol.missing == "worst"
+        if result.protocol.missing == "worst"
         else "Those cases are left out for all entries."
     )
     moved = table[(table.rank_worst != table.rank_shared).fillna(False)]

@@ -1,0 +1,155 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import evenscan
+from benchmarks.rank_coverage import DESIGNS, simulate
+from tests.helpers import classified, cohort, one
+
+
+def rank(results, **options):
+    return evenscan.rank(results, **{"resamples": 300, "by": "sex", **options})
+
+
+def kinds(ranked):
+    return {finding.evidence["kind"]: finding for finding in ranked.findings}
+
+
+def test_touchstone_has_19_ranks_and_points_out_the_missing_scans(touchstone, data):
+    board = touchstone.leaderboard
+    assert board.entries["rank"].tolist() == list(range(1, 20))
+    assert board.regions.region.nunique() == 9
+    missing = next(f for f in touchstone.findings if f.evidence.get("kind") == "missing")
+    assert missing.evidence["n_cases"] == [87, 87]
+    organs = pd.read_csv(data / "touchstone/results/nnU-Net_ResEncL/dsc.csv").iloc[:, 1:]
+    assert one(board.table, model="nnU-Net_ResEncL").performance == pytest.approx(
+        organs.mean().mean()
+    )
+
+
+@pytest.mark.parametrize("design", ["5 exact ties", "5 near ties"])
+def test_rank_sets_cover_all_true_ranks(design):
+    found = simulate(DESIGNS[design], 100)
+    assert found["covered"] >= 0.93
+    assert found["unfair"] <= 0.07
+    assert min(found["score"], found["no drop"]) >= 0.9
+
+
+def test_well_separated_models_get_single_ranks():
+    assert simulate(DESIGNS["well apart"], 10)["single"] == 1
+
+
+def test_the_margin_of_two_models_is_the_paired_t_tests():
+    first, second = cohort(300, spread=0.08), cohort(300, seed=1)
+    second["dice"] = (first.dice + second.dice) / 2
+    pair = rank({"a": first, "b": second}, fairness_weight=0, resamples=8000).leaderboard.pairs
+    wanted = stats.ttest_rel(first.dice, second.dice).confidence_interval()
+    assert one(pair, model="a")[["low", "high"]].tolist() == pytest.approx(wanted, abs=2e-4)
+
+
+def test_ties_share_a_rank_and_copies_of_a_patient_add_no_certainty():
+    frame = cohort(40).assign(patient_id=range(40))
+    close = frame.assign(dice=frame.dice + np.resize([0.03, -0.032], 40))
+    models = {"a": frame, "b": frame, "c": close, "d": frame.assign(dice=frame.dice / 2)}
+    entries = rank(models, fairness_weight=0).leaderboard.entries
+    assert entries[["rank", "rank_low", "rank_high"]].to_numpy().tolist() == [
+        [1, 1, 3], [1, 1, 3], [3, 1, 3], [4, 4, 4]
+    ]  # fmt: skip
+    copied = {
+        name: pd.concat(own.assign(case=own.case + str(copy)) for copy in range(100))
+        for name, own in models.items()
+    }
+    assert rank(copied, fairness_weight=0).leaderboard.entries.rank_low.tolist() == [1, 1, 1, 4]
+
+
+def test_the_two_rules_for_missing_results():
+    steady = cohort(60, spread=0).assign(dice=[0.8] * 59 + [np.nan])
+    picky = steady.assign(dice=steady.dice + 0.1)[20:]
+    for rule, wanted in (("worst", 0.9 * 39 / 59), ("shared", 0.9)):
+        ranked = rank({"steady": steady, "picky": picky}, missing=rule)
+        assert one(ranked.leaderboard.table, model="picky").performance == pytest.approx(wanted)
+        assert one(ranked.leaderboard.table, model="steady").performance == pytest.approx(0.8)
+        row = one(ranked.leaderboard.missing, model="picky")
+        assert (row.n_missing_cases, row.rank_worst, row.rank_shared) == (20, 2, 1)
+        assert kinds(ranked)["missing"].evidence["moved"]
+    with pytest.raises(evenscan.InputError, match="--missing worst"):
+        rank({"a": steady[:20], "b": picky}, missing="shared")
+
+
+def test_a_rightly_empty_mask_is_best_only_where_another_has_a_false_alarm():
+    frame = cohort(3).assign(status=["scored", "absent", "absent"], dice=[0.5, np.nan, np.nan])
+    noisy = frame.assign(status=["scored", "false_alarm", "absent"], dice=[0.5, 0, np.nan])
+    board = rank({"quiet": frame, "noisy": noisy}).leaderboard
+    assert board.entries.performance.tolist() == [0.75, 0.25]
+    assert not board.missing.n_missing_results.any()
+    assert board.entries.fairness.tolist() == [0.5, 0.25]
+
+
+def test_the_leader_changes_where_the_lines_cross():
+    even, uneven = cohort(200, spread=0), cohort(200, gap=0.3, spread=0)
+    ranked = rank({"even": even, "uneven": uneven.assign(dice=uneven.dice + 0.2)})
+    board = ranked.leaderboard
+    crossing = 0.05 / (0.15 * 100 / 120)
+    assert board.leaders.model.tolist() == ["uneven", "even"]
+    assert kinds(ranked)["weight"].evidence["changes"] == pytest.approx([crossing])
+    assert one(board.sweep, model="uneven", weight=0).score == pytest.approx(0.85)
+    assert board.entries.on_front.all()
+    assert board.entries.front_chance.min() > 0.95
+    assert kinds(ranked)["fairness"].evidence["below_chance"] == ["uneven"]
+
+
+def test_three_ways_to_rank_over_regions():
+    base = cohort(40, spread=0.01)
+    gains = {"spiky": (0.15, -0.02, -0.02), "steady": (0, 0, 0), "poor": (-0.1, -0.1, -0.1)}
+    results = pd.concat(
+        base.assign(model=model, region=f"r{at}", dice=base.dice + gain)
+        for model, own in gains.items()
+        for at, gain in enumerate(own)
+    )
+    methods = rank(results).leaderboard.methods.set_index("model")
+    assert methods.loc["spiky"].tolist() == pytest.approx([1, 2, 2, 2, 5 / 3, 4])
+    assert methods.loc["steady"].tolist() == pytest.approx([2, 1, 1, 1, 4 / 3, 5])
+
+
+def test_the_drop_on_external_cases_and_results_by_centre():
+    frame = cohort(300).assign(centre=np.resize(["A", "B", "C"], 300))
+    frame["dice"] -= 0.1 * (frame.centre == "C")
+    frame["split"] = np.where(frame.centre == "C", "External test", "internal")
+    sides = frame.dice[frame.centre != "C"], frame.dice[frame.centre == "C"]
+    wanted = stats.ttest_ind(*sides, equal_var=False).confidence_interval()
+    for options in ({}, {"external": "centre=c"}):
+        ranked = rank(frame, resamples=4000, **options)
+        drop = ranked.leaderboard.external.iloc[0]
+        assert [drop.low, drop.high] == pytest.approx(wanted, abs=6e-4)
+        assert "external" in kinds(ranked)
+    assert one(ranked.leaderboard.breakdown, group="C").estimate == pytest.approx(sides[1].mean())
+    artery = frame.assign(split=frame.split.str.replace(" test", "") + " carotid")
+    assert rank(artery).leaderboard.external.empty
+    with pytest.raises(evenscan.InputError, match="'D', which 'centre' never is"):
+        rank(frame, external="centre=D")
+
+
+def test_guessing_is_rarely_taken_for_skill():
+    frame, rng = classified(150), np.random.default_rng(0)
+    models = {f"m{at}": frame.assign(prob=rng.random(150)) for at in range(60)} | {"real": frame}
+    tests = rank(models).leaderboard.classifiers
+    real = one(tests, model="real", metric="auroc")
+    assert real.better_than_chance
+    assert real.brier == pytest.approx(((frame.prob - frame.label) ** 2).mean())
+    assert real.slope_low < 1 < real.slope_high
+    assert tests.better_than_chance[tests.model != "real"].mean() <= 0.06
+
+
+def test_an_audit_has_a_board_with_two_models_and_keeps_it(tmp_path):
+    frame = cohort()
+    assert "leaderboard" in evenscan.audit(frame, resamples=50).skipped
+    audit = evenscan.audit({"empty mask": frame, "b": frame}, resamples=50, out=tmp_path)
+    assert audit.findings == []
+    assert "empty mask (baseline)" in audit.leaderboard.table.model.tolist()
+    for other in (evenscan.load(tmp_path), evenscan.audit(tmp_path / "study.toml")):
+        for name, table in audit.leaderboard.tables.items():
+            pd.testing.assert_frame_equal(other.tables[name], table)
+    rows = (tmp_path / "tables/leaderboard.csv").read_text().splitlines()
+    assert rows[1].startswith("b,false,1,1,2,")
+    assert rows[3].startswith("empty mask (baseline),true,,,,")
