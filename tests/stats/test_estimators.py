@@ -215,3 +215,13 @@ def test_curves_and_thresholds_are_scikit_learns(rng):
     assert threshold_for(truth, scores, 0.9, positives=True) == cuts[true >= 0.9].max()
     assert threshold_for(truth, scores, 0.8, positives=False) == cuts[1 - false >= 0.8].min()
     assert np.bincount(quantile_bins(rng.random(100), 10)).tolist() == [10] * 10
+
+
+def test_average_precisions_of_subsets_are_scikit_learns(rng):
+    truth = rng.random(80) < 0.4
+    scores = (rng.normal(size=80) + truth).round(1)
+    members = np.vstack([rng.random((20, 80)) < 0.5, ~truth])
+    *found, no_positive = estimators.average_precisions(scores, truth, members)
+    wanted = [metrics.average_precision_score(truth[own], scores[own]) for own in members[:-1]]
+    assert found == pytest.approx(wanted)
+    assert np.isnan(no_positive)

@@ -10,6 +10,7 @@ import pandas as pd
 TEXT_COLUMNS = {
     *("model", "region", "metric", "attribute", "group", "other", "worst_group", "best_group"),
     *("verdict", "left_out", "note", "change", "index", "criterion", "summary", "protocol"),
+    "subset",
 }
 FLAG_COLUMNS = {"compared", "baseline", "on_front", "differs", "better_than_chance"}
 

@@ -1,5 +1,6 @@
 """A leaderboard's protocol and statistics, in words."""
 
+from evenscan.analyses.leaderboard.board import WITH_TARGET
 from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS
@@ -17,6 +18,11 @@ def rules_in_words(record: Record, board: Leaderboard) -> str:
         f"{', averaged over regions' if board.summary.n_regions.iloc[0] > 1 else ''}."
     )
     attributes = listing(board.fairness.attribute.unique(), most=12)
+    by_target = protocol.fairness == "worst_group" and WITH_TARGET in set(board.groups.subset)
+    if by_target and all(rule.both_empty is None for rule in rules.metrics):
+        text += " A rightly empty mask counts as perfect."
+    if not attributes and by_target:
+        return f"{text} Fairness is the performance on the cases with {WITH_TARGET}, if lower."
     if not attributes:
         return f"{text} With no groups to judge, the score rests on performance."
     if protocol.fairness == "worst_group":
@@ -24,6 +30,8 @@ def rules_in_words(record: Record, board: Leaderboard) -> str:
             f"{text} Fairness is the performance in the worst group by {attributes}, of those "
             f"with {count(protocol.min_group or 1, 'patient')} or more"
             f"{'; a small group is drawn towards the whole cohort' if protocol.damping else ''}."
+            + f" The cases with {WITH_TARGET} are also judged alone, whole and by group."
+            * by_target
         )
     compared = listing(_label(record, rule) for rule in rules.range_metrics or rules.metrics)
     return (

@@ -109,6 +109,17 @@ def _average_precision(sample: Sample) -> Fit:
     return Fit(estimate, (own + others) * weights / positives.sum())
 
 
+def average_precisions(scores: Floats, positive: Booleans, members: Booleans) -> Floats:
+    """Of the subset of the cases in each row of `members`; NaN where it has no positive."""
+    order = np.argsort(-scores, kind="stable")
+    members, scores, positive = members[:, order], scores[order], positive[order]
+    last_tied = np.searchsorted(-scores, -scores[positive], "right") - 1
+    flagged, found = (m.cumsum(axis=1)[:, last_tied] for m in (members, members & positive))
+    counted = members[:, positive]
+    total = (counted * found / np.maximum(flagged, 1)).sum(axis=1)
+    return np.asarray(total / np.where(counted.any(axis=1), counted.sum(axis=1), np.nan))
+
+
 def _squared_bias(sample: Sample) -> Fit:
     """The mean over bins of the squared mean of the values, without the bias that noise adds.
 

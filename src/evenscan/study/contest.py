@@ -88,6 +88,8 @@ def _regroup(grouping: Grouping, rule: GroupRule, notes: list[str]) -> Grouping:
         notes.append(
             f"{rule.name}: fitting no rule, and so groups of their own: {listing(others)}."
         )
+    if rule.values:
+        names = _only_listed(names, rule, notes)
     outside = [
         at for at, bound in ((0, rule.over), (len(names) - 1, rule.up_to)) if bound is not None
     ]
@@ -98,6 +100,24 @@ def _regroup(grouping: Grouping, rule: GroupRule, notes: list[str]) -> Grouping:
     kept = tuple(filter(None, dict.fromkeys(names)))
     codes = np.array([kept.index(name) if name else -1 for name in names])
     return replace(grouping, names=kept, codes=codes[grouping.codes])
+
+
+def _only_listed(names: list[str], rule: GroupRule, notes: list[str]) -> list[str]:
+    """Other values are missing."""
+    listed = {value.casefold() for value in rule.values}
+    others = [name for name in names if name.casefold() not in listed]
+    if names and others == names:
+        raise InputError(
+            f"the protocol's {rule.name} is one of {listing(rule.values)}, and the cases have "
+            f"{listing(others)}",
+            fix="Recode the column, or map its values under [values] in a study.toml.",
+        )
+    if others:
+        notes.append(
+            f"{rule.name}: not among the protocol's values, so missing: {listing(others)}."
+        )
+    blank = MISSING_GROUP if rule.missing_is_a_group else ""
+    return [blank if name in others else name for name in names]
 
 
 def _sides(

@@ -139,8 +139,11 @@ def decide(
             f"{listing(each)}."
         )
     elif used:
+        models = dict.fromkeys(model for model, _ in used)
+        whose = f" from {listing(models)}" * any(one.model not in models for one in series)
         notes.append(
-            f"A score of {threshold.value:g} or more is positive, in all groups (--threshold)."
+            f"A score{whose} of {threshold.value:g} or more is positive, in all groups "
+            "(--threshold)."
         )
     return used
 

@@ -81,6 +81,7 @@ class GroupRule(Strict):
     over: Number | None = None
     up_to: Number | None = None
     contains: dict[str, Names] = Field({})
+    values: Names = ()  # if given, any other is missing
     missing_is_a_group: bool = False
 
     @model_validator(mode="after")
@@ -88,8 +89,8 @@ class GroupRule(Strict):
         bounds = [bound for bound in (self.over, *self.edges, self.up_to) if bound is not None]
         if any(low >= high for low, high in pairwise(bounds)):
             raise ValueError("Give over, edges and up_to in ascending order")
-        if bounds and (self.contains or not self.edges):
-            raise ValueError("Give edges for bins, or contains for text, and not both")
+        if bounds and (self.contains or self.values or not self.edges):
+            raise ValueError("Give edges for bins, or contains or values for text, and not both")
         return self
 
 

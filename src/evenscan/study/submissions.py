@@ -34,8 +34,18 @@ def follow_protocol(settings: Settings, protocol: Protocol) -> Settings:
         update["metrics"] = tuple(dict.fromkeys([*settings.metrics, *named]))
     table = (protocol.classification or ClassificationRules()).file
     if inner := masks.folder if settings.reference else table:
+        if not settings.reference:
+            _require(settings.results, inner)
         update["results"] = _look_inside(settings.results, inner)
     return settings.model_copy(update=update)
+
+
+def _require(sources: Sequence[Source], table: str) -> None:
+    for folder in (Path(source.path) for source in sources):
+        if folder.is_dir() and not (folder / table).exists():
+            raise InputError(
+                f"has no {table}", file=folder, fix="Add it, or give --reference to score masks."
+            )
 
 
 def _look_inside(sources: Sequence[Source], inner: str) -> tuple[Source, ...]:

@@ -51,6 +51,7 @@ def read_predictions(keyed: KeyedTable, target: Target, hints: PredictionHints) 
                 decided = _binary(table, target.decisions, labels, positives, hints)
                 if target.decisions_stand:
                     found[0][ALL] |= _standing_decisions(table, target.decisions, decided)
+                    task += f"; the column '{target.decisions}' gives the decisions"
                 else:
                     _check_decisions(table, target, found[0][ALL], decided)
         readings = dict(zip(columns if len(columns) > 1 else [""], found, strict=True))

@@ -77,13 +77,81 @@ def test_the_two_rules_for_missing_results():
         rank({"a": steady[:20], "b": picky}, missing="shared")
 
 
-def test_a_rightly_empty_mask_is_best_only_where_another_has_a_false_alarm():
-    frame = cohort(3).assign(status=["scored", "absent", "absent"], dice=[0.5, np.nan, np.nan])
-    noisy = frame.assign(status=["scored", "false_alarm", "absent"], dice=[0.5, 0, np.nan])
+def test_a_rightly_empty_mask_is_best_whatever_the_rivals_do():
+    frame = cohort(4).assign(status=["scored", *["absent"] * 3], dice=[0.6, *[np.nan] * 3])
+    noisy = frame.copy()
+    noisy.loc[1:2, ["status", "dice"]] = ["false_alarm", 0]
     board = rank({"quiet": frame, "noisy": noisy}).leaderboard
-    assert board.entries.performance.tolist() == [0.75, 0.25]
+    assert board.entries.performance.tolist() == pytest.approx([0.9, 0.4])
+    assert board.entries.fairness.tolist() == pytest.approx([0.6, 0.4])
     assert not board.missing.n_missing_results.any()
-    assert board.entries.fairness.tolist() == [0.5, 0.25]
+    assert rank({"noisy": noisy}).leaderboard.entries.score.tolist() == pytest.approx([0.4])
+
+
+def test_a_metric_that_one_entry_withholds_is_named_or_scored_worst(tmp_path):
+    honest = cohort(spread=0).assign(hd95=10.0)
+    models = {"honest": honest, "coy": honest.assign(dice=0.9, hd95=np.nan)}
+    assert "leave out HD95, which is blank for coy" in repr(rank(models))
+    rules = tmp_path / "rules.toml"
+    rules.write_text('format_version = 1\n[segmentation]\nmetrics = ["dice", "hd95"]')
+    asked = rank(models, protocol=rules)
+    assert asked.leaderboard.entries.performance.tolist() == pytest.approx([0.85, 0.45])
+    assert kinds(asked)["missing"].evidence["models"] == ["coy"]
+
+
+def test_an_unexpected_metric_for_classifiers_is_named():
+    frame = classified()
+    hard = frame.assign(prob=(frame.prob > 0.5).astype(int))
+    assert "for lack of scores from hard" in repr(rank({"soft": frame, "hard": hard}))
+    assert "The ranks are on AUROC" in repr(rank({"soft": frame}, metrics="sensitivity"))
+    assert "The ranks are on" not in repr(rank({"soft": frame}))
+
+
+def test_a_reader_is_tested_against_guessing_on_the_cases_that_they_read():
+    frame = classified(300)
+    frame["prob"] = np.where(np.arange(300) % 10, frame.label, 1 - frame.label)
+    ranked = rank({"first": frame[:100], "second": frame[100:]})
+    right = (frame.prob == frame.label)[:100].groupby(frame.label).mean().mean()
+    assert one(ranked.leaderboard.classifiers, model="first").estimate == pytest.approx(right)
+    assert "guessing" not in kinds(ranked)
+    assert kinds(ranked)["baseline"].sentence.endswith("with missing results scored worst.")
+
+
+def test_a_rare_disease_at_one_site_is_not_unfair_average_precision():
+    rng = np.random.default_rng(0)
+    frame = classified(600)
+    frame["label"] = (rng.random(600) < np.where(frame.sex == "F", 0.1, 0.5)).astype(int)
+    models = {
+        f"m{at}": frame.assign(prob=stats.norm.cdf(frame.label + rng.normal(size=600)))
+        for at in range(20)
+    }
+    entries = rank(models, metrics="average_precision").leaderboard.entries
+    assert (entries.fairness < entries.performance - 0.05).all()
+    assert 0.3 < entries.p.mean() < 0.7
+
+
+def test_a_scores_interval_stays_on_its_scale_and_needs_two_patients():
+    two = rank(cohort(2).assign(dice=[0.1, 0.9])).leaderboard.entries
+    assert two[["score_low", "score_high"]].to_numpy().tolist() == [[0, 1]]
+    assert rank(cohort(1)).leaderboard.entries.score_low.isna().all()
+
+
+def test_a_protocols_scale_holds_for_predictions(tmp_path):
+    def under(section, metric, results):
+        rules = tmp_path / "rules.toml"
+        rules.write_text(f"format_version = 1\n[{section}]\nmetrics = [{{ {metric} }}]")
+        return rank({"m": results}, protocol=rules).leaderboard.table.performance.tolist()
+
+    right = classified().assign(prob=lambda frame: 0.1 + 0.8 * frame.label)
+    assert under(
+        "classification", 'name = "balanced_accuracy", worst = 0.5, best = 0.7', right
+    ) == [1, 0, 0]
+    assert under("classification", 'name = "brier", worst = 0.1', right) == pytest.approx(
+        [0.9, 0, 0]
+    )
+    sizes = right.assign(label=np.linspace(0, 10, 400)).drop(columns="prob")
+    with pytest.raises(evenscan.InputError, match="is not under the range of the truth"):
+        under("regression", 'name = "mae", best = 20', sizes.assign(prediction=sizes.label + 1))
 
 
 def test_the_leader_changes_where_the_lines_cross():
@@ -124,6 +192,7 @@ def test_the_drop_on_external_cases_and_results_by_centre():
         assert [drop.low, drop.high] == pytest.approx(wanted, abs=6e-4)
         assert "external" in kinds(ranked)
     assert one(ranked.leaderboard.breakdown, group="C").estimate == pytest.approx(sides[1].mean())
+    assert "too few internal or external" in repr(rank(frame, external="case=c0001"))
     artery = frame.assign(split=frame.split.str.replace(" test", "") + " carotid")
     assert rank(artery).leaderboard.external.empty
     with pytest.raises(evenscan.InputError, match="'D', which 'centre' never is"):

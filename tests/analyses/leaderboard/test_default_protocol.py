@@ -135,6 +135,28 @@ def test_an_empty_mask_does_not_win_where_most_references_are_empty():
     assert found.index.tolist() == ["m", "empty mask", "noisy"]
 
 
+def test_empty_references_hide_no_gap_in_the_lesions():
+    frame = cohort(400, gap=0.3, spread=0).assign(site="A", status="scored")
+    frame.loc[40:, ["status", "dice"]] = ["absent", np.nan]
+    ranked = evenscan.rank({"m": frame}, by="sex", resamples=10).leaderboard
+    assert ranked.entries.fairness.tolist() == pytest.approx([0.65 - 0.15 * 20 / (20 + 20)])
+    assert one(ranked.groups, subset="something to find", group="F").performance == 0.5
+
+
+@few
+@given(seeds, weights, st.sampled_from(["mae", "rmse"]))
+def test_no_constant_beats_a_regression_that_is_better_overall(seed, weight, metric):
+    """Not even the constant that suits the site at which the model fails."""
+    rng = np.random.default_rng(seed)
+    frame = people(rng, 400)
+    frame["label"] = rng.normal(np.where(frame.site == "B", 80, 20), 3)
+    models = {"m": frame.assign(prediction=frame.label - 40 * (frame.site == "B"))}
+    models |= {f"c{at}": frame.assign(prediction=rng.uniform(20, 80)) for at in range(4)}
+    found = board(models, fairness_weight=weight, metrics=metric)
+    assert found.performance.idxmax() == "m"
+    assert found.score["m"] >= found.score.max() - 1e-12
+
+
 def test_quantities_and_several_classes_have_a_constant_baseline():
     rng = np.random.default_rng(0)
     frame = people(rng, 200).assign(label=rng.normal(50, 10, 200))

@@ -151,3 +151,19 @@ def test_a_submission_is_never_its_own_truth():
         evenscan.rank(submitted, cases=table.drop(columns="pcr"), protocol="mama-mia")
     with pytest.raises(evenscan.InputError, match="is not the truth that"):
         evenscan.audit(submitted, cases=table, truth="pcr")
+
+
+def test_density_is_a_to_d_and_a_submission_needs_its_table(tmp_path):
+    table = patients(np.random.default_rng(0), 60)
+    results = table[["patient_id"]].assign(dice=np.linspace(0.2, 0.9, 60), hd95=5)
+
+    def score(density):
+        cases = table.assign(breast_density=density)
+        return evenscan.rank(results, cases=cases, protocol="mama-mia").leaderboard.table.score[0]
+
+    density = table.breast_density
+    assert score(density.str.upper().fillna("not assessed")) == score(density)
+    with pytest.raises(evenscan.InputError, match="is one of a, b, c and d"):
+        score("dense")
+    with pytest.raises(evenscan.InputError, match=r"has no predictions\.csv"):
+        evenscan.rank(tmp_path, cases=table, protocol="mama-mia")

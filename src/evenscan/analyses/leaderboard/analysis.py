@@ -49,12 +49,17 @@ def analyse_leaderboard(study: Study) -> Leaderboard | Skipped:
             update=dict.fromkeys(SECTIONS.values()) | {SECTIONS[task]: board.rules}
         )
     )
-    summary = ranking.summary_row() | {"protocol": rules, "note": _limits(ranking)}
+    drops = list(checks.external_drop(contest, judge, ranking.cells))
+    notes = [board.note, *_limits(ranking)]
+    if contest.sides and not drops:
+        notes.append("There are too few internal or external patients to give a drop.")
+    summary = ranking.summary_row() | {"protocol": rules, "note": " ".join(notes).strip()}
     result = Leaderboard(
         table=tidy(ranking.board_rows(), BOARD),
         fairness=tidy(ranking.fairness_rows(), f"model attribute fairness {CHANCE}"),
         groups=tidy(
-            ranking.group_rows(), "model region attribute group n_patients performance compared"
+            ranking.group_rows(),
+            "model region subset attribute group n_patients performance compared",
         ),
         pairs=tidy(ranking.pair_rows(), "model other difference low high differs"),
         frequencies=tidy(ranking.frequency_rows(), "model rank share"),
@@ -75,7 +80,7 @@ def analyse_leaderboard(study: Study) -> Leaderboard | Skipped:
             "model region metric attribute group n_patients estimate low high",
         ),
         external=tidy(
-            checks.external_drop(contest, judge, ranking.cells),
+            drops,
             "model n_internal n_external internal external drop low high p",
         ),
     )
@@ -89,7 +94,7 @@ def _task(board: Board) -> Task:
     return METRICS[name].task if name in METRICS else "scores"
 
 
-def _limits(ranking: Ranking) -> str:
+def _limits(ranking: Ranking) -> list[str]:
     judge, notes = ranking.judge, []
     ranked = {field.region for field in judge.board.fields}
     if left_out := [f.region for f in ranking.whole.fields if f.region not in ranked]:
@@ -101,4 +106,4 @@ def _limits(ranking: Ranking) -> str:
         a.name for a in judge.attributes if a.name not in ranking.standing.by_attribute
     ]:
         notes.append(f"Left out of fairness, as no group is large enough: {listing(unjudged)}.")
-    return " ".join(notes)
+    return notes

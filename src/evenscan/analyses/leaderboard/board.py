@@ -9,6 +9,9 @@ from evenscan.metrics import Metric
 from evenscan.stats.arrays import Booleans, Floats, Integers
 from evenscan.stats.estimators import Estimator, Sample
 from evenscan.study.protocol import Protocol, RankedMetric, Rules
+from evenscan.tables.keys import ALL
+
+WITH_TARGET = "something to find"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Term:
     classes: Integers  # of each case; -1 where it does not count
     # For a metric that is no mean, `values` are what this statistic is computed from.
     statistic: tuple[Estimator, Scale] | None = None
+    clip: bool = False  # whether a group's value is held within 0 to 1
 
     @cached_property
     def n_classes(self) -> int:
@@ -72,6 +76,13 @@ class Field:
         has_target = None if self.has_target is None else self.has_target[rows]
         return Field(self.region, self.cases[rows], terms, self.missing[rows], has_target)
 
+    @cached_property
+    def subsets(self) -> dict[str, "Field"]:
+        """The cases that groups are judged on. Many empty references would hide missed lesions."""
+        if self.has_target is None or not self.has_target.any():
+            return {ALL: self}
+        return {ALL: self, WITH_TARGET: replace(self.take(self.has_target), has_target=None)}
+
 
 @dataclass(frozen=True, eq=False)
 class Board:
@@ -82,6 +93,7 @@ class Board:
     entries: list[str]
     baselines: list[str]
     fields: list[Field]
+    note: str = ""  # on a choice of metrics that the user would not expect
 
     @property
     def names(self) -> list[str]:
@@ -92,6 +104,13 @@ class Board:
         """Of each term, with 0 for those that are not among the metrics."""
         by_name = {metric.name: metric.weight for metric in metrics}
         return np.array([by_name.get(term.name, 0.0) for term in self.fields[0].terms])
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether no score can be under 0."""
+        rules = self.rules
+        sums_ranges = self.protocol.fairness == "range" and rules.ranges == "sum"
+        return all(m.clip for m in all_metrics(rules)) and (rules.clip_fairness or not sums_ranges)
 
     def under(self, missing: str) -> "Board":
         """With missing results scored worst, or only on the cases that all entries share."""

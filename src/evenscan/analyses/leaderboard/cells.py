@@ -13,6 +13,7 @@ import numpy as np
 from evenscan.analyses.leaderboard.board import Field
 from evenscan.stats.arrays import Floats, Integers
 from evenscan.stats.bootstrap import PatientDraws
+from evenscan.stats.estimators import AVERAGE_PRECISION, average_precisions
 from evenscan.study.grouping import Attribute
 
 
@@ -60,7 +61,10 @@ def _values(field: Field, sums: Floats) -> Floats:
     sums = sums.reshape(len(sums), -1, 1 + field.terms[0].values.shape[1])
     means = sums[..., 1:] / np.where(sums[..., :1] > 0, sums[..., :1], np.nan)
     ends = np.cumsum([term.n_classes for term in field.terms])[:-1]
-    return np.stack([own.mean(axis=1) for own in np.split(means, ends, axis=1)], axis=1)
+    values = np.stack([own.mean(axis=1) for own in np.split(means, ends, axis=1)], axis=1)
+    clipped = [term.clip for term in field.terms]
+    values[:, clipped] = np.clip(values[:, clipped], 0, 1)
+    return values
 
 
 class Cells:
@@ -125,7 +129,16 @@ class ShuffledCells(Cells):
         donors = donors[:, patients]
         dealt = codes[starts[donors] + nth % sizes[donors] if nth.any() else starts[donors]]
         for group in groups:
-            yield _values(field, (dealt == group.code).astype(float) @ self._features(field))
+            members = dealt == group.code
+            values = _values(field, members.astype(float) @ self._features(field))
+            for at, term in enumerate(field.terms):
+                # The cohort's pseudo-values would give every group the cohort's prevalence.
+                if term.statistic and term.statistic[0] is AVERAGE_PRECISION:
+                    positive = term.classes == 1
+                    exact = [average_precisions(own, positive, members) for own in term.values.T]
+                    scaled = term.statistic[1](np.column_stack(exact))
+                    values[:, at] = np.clip(scaled, 0, 1) if term.clip else scaled
+            yield values
 
     def _lay_out(
         self, field: Field, attribute: Attribute

@@ -24,13 +24,19 @@ Row = dict[str, Any]
 
 
 def against_guessing(study: Study, board: Board) -> Iterator[Row]:
-    """Each entry's balanced accuracy and AUROC beside what guessing gives, and its calibration."""
+    """Each entry's balanced accuracy and AUROC beside what guessing gives, and its calibration.
+
+    Only its own answers count: a reader who saw few cases did not get the others wrong.
+    """
     scored = {(s.model, s.region) for s in study.results.series if "score" in s.values}
     for field in board.fields:
         answers = gather_answers(study, field.region, board.entries, True)
-        kept = np.isin(answers.cases, field.cases)
-        patients, n_classes = study.patients[field.cases], len(np.unique(answers.truth[kept]))
+        ranked = np.isin(answers.cases, field.cases)
         for column, model in enumerate(board.entries):
+            kept = ranked & ~answers.missing[:, column]
+            patients = study.patients[answers.cases[kept]]
+            if (n_classes := len(np.unique(answers.truth[kept]))) < 2:
+                continue
             has_scores = (model, field.region) in scored and n_classes == 2
             for name in ("balanced_accuracy", "auroc")[: 1 + has_scores]:
                 values = {k: v[kept] for k, v in values_for(name, answers, column).items()}

@@ -45,10 +45,14 @@ def _baselines(result: Leaderboard) -> Iterator[Finding]:
         if len(beaten):
             alike = baselines.model[baselines.score >= baseline.score - TIE]
             scores = (f"{row.model} ({row.score:.3f})" for row in beaten.itertuples())
+            lacks = result.missing.n_missing_results[result.missing.model.isin(beaten.model)].any()
+            rule = ", with missing results scored worst" * (
+                bool(lacks) and result.protocol.missing == "worst"
+            )
             yield _finding(
                 "baseline",
                 f"A trivial baseline, {' or '.join(alike)}, scores {baseline.score:.3f} without "
-                f"looking at any image, and beats {listing(scores, most=4)}.",
+                f"looking at any image, and beats {listing(scores, most=4)}{rule}.",
                 baseline=baseline.model,
                 score=baseline.score,
                 models=beaten.model,
@@ -70,8 +74,8 @@ def _guessing(result: Leaderboard) -> Iterator[Finding]:
     names = [f"{r.model} (for {r.region})" if several else r.model for r in unshown.itertuples()]
     yield _finding(
         "guessing",
-        f"On these cases, {listing(names, most=4)} {_verb(len(names), 'is', 'are')} not better "
-        f"than chance: {_verb(len(names), 'its', 'the first one’s')} {metric.label} is "
+        f"On the cases answered, {listing(names, most=4)} {_verb(len(names), 'is', 'are')} not "
+        f"better than chance: {_verb(len(names), 'its', 'the first one’s')} {metric.label} is "
         f"{metric.show(first.estimate)} ({metric.span(first.low, first.high)}), where guessing "
         f"gives {first.chance:.2g}.",
         models=unshown.model,
@@ -114,7 +118,7 @@ def _missing(result: Leaderboard) -> Iterator[Finding]:
     rule = (
         "They are scored worst."
         if result.protocol.missing == "worst"
-        else "Those cases are left out for all entries."
+        else "Those results are left out for all entries."
     )
     moved = table[(table.rank_worst != table.rank_shared).fillna(False)]
     if table.rank_shared.isna().all():
@@ -184,7 +188,7 @@ def _weight(result: Leaderboard) -> Iterator[Finding]:
     stretches = result.leaders.groupby(["from_weight", "to_weight"]).model.agg(listing)
     if len(stretches) > 1:
         parts = [
-            f"{names} from {start:.2f} to {end:.2f}" for (start, end), names in stretches.items()
+            f"{names} from {start:.3g} to {end:.3g}" for (start, end), names in stretches.items()
         ]
         yield _finding(
             "weight",

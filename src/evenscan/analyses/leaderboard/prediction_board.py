@@ -1,7 +1,7 @@
 """A board of classifiers or regressions. A missing prediction is as wrong as one can be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from evenscan.study.prediction_measures import OUTPUTS, RECIPES, shared_truth, s
 from evenscan.study.protocol import Protocol, RankedMetric
 from evenscan.study.series import Series
 from evenscan.tables.keys import ALL
+from evenscan.text import listing
 
 # A constant answer cannot win these. The first that all entries give is used.
 USUAL: dict[Task, tuple[str, ...]] = {
@@ -35,15 +36,13 @@ class Answers:
 
 
 def prediction_board(study: Study, protocol: Protocol, entries: list[str]) -> Board:
-    series = study.results.series
+    series, note = study.results.series, ""
     task: Task = "regression" if "prediction" in series[0].values else "classification"
     series = [one for one in series if ("prediction" in one.values) == (task == "regression")]
     rules = protocol.rules(task)
     several = list(dict.fromkeys(one.region for one in series if _has_several_classes(one)))
     if not rules.metrics:
-        audited = [metric.name for metric in study.results.metrics]
-        usual = sorted(USUAL[task], key=lambda name: name not in audited)
-        name = next(n for n in usual if all(n in supported_metrics(one) for one in series))
+        name, note = _usual_metric(series, task, [metric.name for metric in study.results.metrics])
         rules = rules.model_copy(update={"metrics": (RankedMetric(name=name),)})
     ranked = all_metrics(rules)
     # Several classes are ranked together if the metrics allow it, and else each against the rest.
@@ -63,18 +62,34 @@ def prediction_board(study: Study, protocol: Protocol, entries: list[str]) -> Bo
     is_binary = task == "classification" and not several
     fields = []
     for region in dict.fromkeys(one.region for one in series):
-        answers = gather_answers(study, region, entries, is_binary)
+        answers = gather_answers(study, region, entries, is_binary, ranked[0].name)
         terms = [_term(rule, answers) for rule in ranked]
         fields.append(Field(region, answers.cases, terms, answers.missing))
     baselines = ["always no", "always yes"] if is_binary else ["constant answer"]
-    return Board(protocol, rules, entries, baselines, fields)
+    return Board(protocol, rules, entries, baselines, fields, note)
+
+
+def _usual_metric(series: Sequence[Series], task: Task, audited: Sequence[str]) -> tuple[str, str]:
+    """The metric to rank on, and why, if another is to be expected."""
+    usual = sorted(USUAL[task], key=lambda name: name not in audited)
+    lacking = {n: {s.model for s in series if n not in supported_metrics(s)} for n in usual}
+    name = next(n for n in usual if not lacking[n])
+    start = f"The ranks are on {METRICS[name].label}"
+    if name != usual[0] and lacking[usual[0]] != {one.model for one in series}:
+        cause = f"for lack of scores from {listing(sorted(lacking[usual[0]]))}"
+        return name, f"{start}, and not on {METRICS[usual[0]].label}, {cause}."
+    if name not in audited:
+        return name, f"{start}, which a constant answer cannot win. A protocol can state another."
+    return name, ""
 
 
 def _has_several_classes(series: Series) -> bool:
     return "decision" in series.values and bool((series.values["truth"] > 1).any())
 
 
-def gather_answers(study: Study, region: str, entries: Sequence[str], is_binary: bool) -> Answers:
+def gather_answers(
+    study: Study, region: str, entries: Sequence[str], is_binary: bool, metric: str = ""
+) -> Answers:
     series = {one.model: one for one in study.results.series if one.region == region}
     truth = shared_truth(list(series.values()), study.cohort.ids)
     given: list[dict[str, Floats]] = [{} for _ in entries]
@@ -88,7 +103,8 @@ def gather_answers(study: Study, region: str, entries: Sequence[str], is_binary:
     cases = np.flatnonzero(~np.isnan(truth) & ~missing.all(axis=1))
     truth, missing = truth[cases], missing[cases]
     if is_quantity:
-        wrong, constants = truth + np.inf, [np.median(truth) if cases.size else 0.0]
+        best = np.mean if metric == "rmse" else np.median
+        wrong, constants = truth + np.inf, [float(best(truth)) if cases.size else 0.0]
     else:
         commonest = float(np.bincount(truth.astype(int), minlength=1).argmax())
         wrong, constants = (truth == 0).astype(float), [0, 1] if is_binary else [commonest]
@@ -113,6 +129,12 @@ def _term(rule: RankedMetric, answers: Answers) -> Term:
     metric, truth = METRICS[rule.name], answers.truth
     span = float(np.ptp(truth)) if truth.size else 0
     scale = Scale.of(rule, metric, metric.worst if metric.is_fraction else span or 1.0)
+    if metric.task == "regression" and scale.best >= scale.worst:
+        raise InputError(
+            f"the protocol's best {metric.label}, {scale.best:g}, is not under the range of the "
+            f"truth, {scale.worst:g}",
+            fix="Lower it, or give the metric a worst value too.",
+        )
     columns = []
     for column in range(len(answers.columns)):
         recipe = RECIPES[rule.name][1](values_for(rule.name, answers, column))
@@ -128,6 +150,7 @@ def _term(rule: RankedMetric, answers: Answers) -> Term:
     elif classes is not None:
         counts = np.zeros(len(truth), bool)  # one class alone says nothing of a classifier
     codes = codes if counts is None else np.where(counts, codes, -1)
+    unclipped = replace(scale, clip=False)
     if estimator.ranks_cases or estimator is estimators.ROOT_MEAN_SQUARE:
-        return Term(rule.name, table, codes, (estimator, scale))
-    return Term(rule.name, (table - scale.worst) / (scale.best - scale.worst), codes)
+        return Term(rule.name, table, codes, (estimator, unclipped), rule.clip)
+    return Term(rule.name, unclipped(table), codes, clip=rule.clip)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from evenscan.analyses.leaderboard.board import Board, Field
+from evenscan.analyses.leaderboard.board import WITH_TARGET, Board, Field
 from evenscan.analyses.leaderboard.cells import Cells, ShuffledCells, group_of
 from evenscan.analyses.leaderboard.standing import Judge, Standing
 from evenscan.stats import ranks
 from evenscan.stats.arrays import Floats, Integers
 from evenscan.stats.comparison import benjamini_hochberg
 from evenscan.study.building import Study
+from evenscan.tables.keys import ALL
 
 Row = dict[str, Any]
 SWEEP = np.linspace(0, 1, 21).round(2)
@@ -125,19 +126,16 @@ class Ranking:
             ranks.ranks_of(self.scores[0]),
             ranks.on_front(performance[:, :n], worst[:, :n]),
         )
-        size = max(self._size(self.judge.board.fields), 2)
-        margins = ranks.as_student(1.96, size) * score[1:].std(axis=0)
-        tops = (
-            np.maximum(score[0], 1) if self.judge.board.baselines else np.full(len(margins), np.inf)
-        )
+        size, board = self._size(self.judge.board.fields), self.judge.board
+        margins = (ranks.as_student(1.96, size) if size > 1 else np.nan) * score[1:].std(axis=0)
+        bottom, top = 0 if board.is_bounded else -np.inf, 1 if board.baselines else np.inf
+        low = np.maximum(score[0] - margins, bottom)
+        high = np.minimum(score[0] + margins, np.maximum(score[0], top))
         chance = self._chance_rows(None, fairness[0]) if standing.by_attribute else None
         for at in self.order:
             row: Row = {"model": self.judge.board.names[at], "baseline": at >= n, "on_front": False}
             row |= {"score": score[0, at], "performance": performance[0, at]}
-            row |= {
-                "score_low": score[0, at] - margins[at],
-                "score_high": min(score[0, at] + margins[at], tops[at]),
-            }
+            row |= {"score_low": low[at], "score_high": high[at]}
             if is_judged:
                 row |= {"fairness": fairness[0, at], "worst_group_performance": worst[0, at]}
             if at < n:
@@ -175,26 +173,21 @@ class Ranking:
 
     def group_rows(self) -> Iterator[Row]:
         cells = Cells(self.study.patients)
-        for field in self.judge.board.fields:
-            for attribute in self.judge.attributes:
-                for group in self.cells.groups_of(field, attribute):
-                    performance = self.judge.performance(cells.of(field, group.rows))[0]
-                    about = {
-                        "region": field.region,
-                        "attribute": attribute.name,
-                        "group": group.name,
-                    }
-                    about_size = {
-                        "n_patients": group.n_patients,
-                        "compared": self.judge.is_judged(group),
-                    }
-                    for at, model in self.entries:
-                        yield {
-                            "model": model,
-                            **about,
-                            **about_size,
-                            "performance": performance[at],
-                        }
+        for subset, field in (own for f in self.judge.board.fields for own in f.subsets.items()):
+            groups = [
+                (attribute.name, group, self.judge.is_judged(group))
+                for attribute in self.judge.attributes
+                for group in self.cells.groups_of(field, attribute)
+            ]
+            if subset == WITH_TARGET:
+                everyone = group_of(field, np.arange(len(field.cases)), cells.patients, ALL)
+                groups.insert(0, (ALL, everyone, True))
+            for attribute, group, is_judged in groups:
+                performance = self.judge.performance(cells.of(field, group.rows))[0]
+                about = {"region": field.region, "subset": subset, "attribute": attribute}
+                size = {"group": group.name, "n_patients": group.n_patients, "compared": is_judged}
+                for at, model in self.entries:
+                    yield {"model": model, **about, **size, "performance": performance[at]}
 
     def pair_rows(self) -> Iterator[Row]:
         beats, margins = self.sets.beats, self.sets.margins

@@ -21,7 +21,8 @@ def score_board(study: Study, protocol: Protocol, entries: list[str]) -> Board |
     series = study.results.series
     rules = protocol.rules("scores")
     known = METRICS | {metric.name: metric for metric in study.results.metrics}
-    if not (chosen := rules.metrics or _usual_metrics(study)):
+    chosen, note = (rules.metrics, "") if rules.metrics else _usual_metrics(study, entries)
+    if not chosen:
         return None
     update = {"metrics": _with_limits(chosen), "range_metrics": _with_limits(rules.range_metrics)}
     rules = rules.model_copy(update=update)
@@ -45,26 +46,40 @@ def score_board(study: Study, protocol: Protocol, entries: list[str]) -> Board |
         )
         for region in dict.fromkeys(one.region for one in series)
     ]
-    return Board(protocol, rules, entries, ["empty mask"] * has_baseline, fields)
+    return Board(protocol, rules, entries, ["empty mask"] * has_baseline, fields, note)
 
 
-def _usual_metrics(study: Study) -> tuple[RankedMetric, ...]:
-    """The audited metrics that the most models have. One with no scale can only stand alone."""
-    having = {
-        metric: len(
-            {m.model for m in study.results.measures if m.metric is metric and m.with_result.size}
+def _usual_metrics(study: Study, entries: list[str]) -> tuple[tuple[RankedMetric, ...], str]:
+    """The audited metrics that the most models have, and a note on the others."""
+    lacking = {
+        metric: sorted(
+            set(entries)
+            - {m.model for m in study.results.measures if m.metric is metric and m.with_result.size}
         )
         for metric in study.results.metrics
-        if metric.better != "zero"
     }
-    common = [metric for metric, n in having.items() if n and n == max(having.values())]
-    if known := [metric for metric in common if metric.is_fraction or metric.is_distance]:
-        return tuple(RankedMetric(name=metric.name) for metric in known)
-    return tuple(
+    usable = [m for m, own in lacking.items() if m.better != "zero" and len(own) < len(entries)]
+    fewest = min((len(lacking[metric]) for metric in usable), default=0)
+    common = [m for m in usable if len(lacking[m]) == fewest]
+    chosen = tuple(RankedMetric(name=m.name) for m in common if m.is_fraction or m.is_distance)
+    # A metric with no scale can only stand alone.
+    chosen = chosen or tuple(
         RankedMetric(name=m.name, worst=0, best=-m.badness(1.0), clip=False)
         for m in common[:1]
         if known_metric(m.name) is None
     )
+    notes = [
+        f"The ranks leave out {metric.label}, which is blank for {listing(lacking[metric])}. A "
+        "protocol that names it counts that as missing."
+        for metric in usable
+        if metric not in common
+    ]
+    ranked = {rule.name for rule in chosen}
+    if unscaled := [metric.label for metric in common if metric.name not in ranked]:
+        notes.append(
+            f"The ranks leave out {listing(unscaled)}, for lack of a scale. A protocol gives one."
+        )
+    return chosen, " ".join(notes)
 
 
 def _with_limits(rules: Sequence[RankedMetric]) -> tuple[RankedMetric, ...]:
@@ -109,13 +124,11 @@ def _field(
         )
         scale = Scale.of(rule, metric, metric.worst)
         values = scale(np.where(np.isinf(raw), np.nan, raw))
-        counts = np.asarray((~np.isnan(values) | missed).any(axis=1))
+        counts = np.asarray((~np.isnan(values) | missed | absent).any(axis=1))
         worst, best = 0.0, 1.0
         if not rule.clip and rule.name not in METRICS and not np.isnan(values).all():
             worst, best = float(np.nanmin(values)), float(np.nanmax(values))
         both_empty = best if rule.both_empty is None else float(scale(np.array(rule.both_empty)))
-        if rule.both_empty is not None:
-            counts |= absent.any(axis=1)
         lacks = (np.isnan(values) & ~missed & ~absent | not_given) & counts[:, None]
         values = np.where(absent, both_empty, np.where(missed | lacks, worst, values))
         others = [np.where(is_empty, both_empty, value) for value in (worst, best)]

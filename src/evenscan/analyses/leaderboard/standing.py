@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenscan.analyses.leaderboard.board import Board, Field
+from evenscan.analyses.leaderboard.board import WITH_TARGET, Board, Field
 from evenscan.analyses.leaderboard.cells import Cells, Group
 from evenscan.stats.arrays import Floats
 from evenscan.study.grouping import Attribute
@@ -62,14 +62,30 @@ class Judge:
         self, field: Field, cells: Cells
     ) -> tuple[Floats, Floats, Floats, dict[Attribute, Floats]]:
         protocol = self.board.protocol
+        overall, worst, by_attribute = self._groups(field, cells)
+        ungrouped = overall
+        if targets := field.subsets.get(WITH_TARGET):
+            their_overall, their_worst, theirs = self._groups(targets, cells)
+            ungrouped, worst = np.fmin(overall, their_overall), np.fmin(worst, their_worst)
+            for attribute in theirs if protocol.fairness == "worst_group" else ():
+                by_attribute[attribute] = np.fmin(by_attribute[attribute], theirs[attribute])
+        if protocol.fairness == "worst_group":
+            return overall, self._above_baselines(worst, ungrouped), worst, by_attribute
+        if not by_attribute:
+            return overall, overall, worst, by_attribute
+        stated = {rule.name: rule.weight for rule in protocol.groups}
+        weights = [stated.get(attribute.name, 1) for attribute in by_attribute]
+        fairness = np.average(list(by_attribute.values()), axis=0, weights=weights)
+        clipped = np.clip(fairness, 0, 1) if self.board.rules.clip_fairness else fairness
+        return overall, clipped, worst, by_attribute
+
+    def _groups(self, field: Field, cells: Cells) -> tuple[Floats, Floats, dict[Attribute, Floats]]:
+        """Performance overall and in the worst group, and the fairness by each attribute."""
+        protocol = self.board.protocol
         overall = self.performance(cells.of(field))
         overall = np.where(np.isnan(overall), overall[0], overall)
         least = self.min_group if protocol.fairness == "range" else protocol.min_group or 1
         worst, by_attribute = overall, {}
-        if field.has_target is not None and field.has_target.any():
-            worst = np.fmin(
-                worst, self.performance(cells.of(field, np.flatnonzero(field.has_target)))
-            )
         for attribute in self.attributes:
             groups = list(filter(self.is_judged, cells.groups_of(field, attribute)))
             lowest, smallest, largest = overall, np.array(np.nan), np.array(np.nan)
@@ -87,22 +103,17 @@ class Judge:
                 by_attribute[attribute] = (
                     self._evenness(largest - smallest) if protocol.fairness == "range" else lowest
                 )
-        if protocol.fairness == "worst_group":
-            return overall, self._above_baselines(worst, overall), worst, by_attribute
-        if not by_attribute:
-            return overall, overall, worst, by_attribute
-        stated = {rule.name: rule.weight for rule in protocol.groups}
-        weights = [stated.get(attribute.name, 1) for attribute in by_attribute]
-        fairness = np.average(list(by_attribute.values()), axis=0, weights=weights)
-        clipped = np.clip(fairness, 0, 1) if self.board.rules.clip_fairness else fairness
-        return overall, clipped, worst, by_attribute
+        return overall, worst, by_attribute
 
-    def _above_baselines(self, worst: Floats, overall: Floats) -> Floats:
-        """Doing worse than a constant answer in a group counts as doing no better than it."""
+    def _above_baselines(self, worst: Floats, ungrouped: Floats) -> Floats:
+        """No group counts as worse than the best constant answer is without groups.
+
+        No constant answer's worst group is above that, so none can win on fairness.
+        """
         start = len(self.board.entries)
-        trivial = worst[:, start : start + len(self.board.baselines)]
+        trivial = ungrouped[:, start : start + len(self.board.baselines)]
         floor = trivial.max(axis=1, keepdims=True, initial=-np.inf)
-        return np.asarray(np.maximum(worst, np.minimum(overall, floor)))
+        return np.asarray(np.maximum(worst, np.minimum(ungrouped, floor)))
 
     def _evenness(self, ranges: Floats) -> Floats:
         rules = self.board.rules
