@@ -26,6 +26,7 @@ class Design:
     n_regions: int = 1
     n_scans: int = 1
     weak_site: float = 0  # how much worse every model is at the smallest site
+    healthy: float = 0  # the share of empty references
     protocol: str = "default"
     metric: str = "dice"
 
@@ -56,6 +57,12 @@ class Design:
                     works = (rng.random(len(cases)) >= failing) / (1 - failing)
                     dice = level * ease * skill[at] * rng.beta(20, 1, len(cases)) * works
                     found = {"dice": dice * (1 - weakness), "hd95": 60 * (1 - dice)}
+                    if self.healthy:
+                        alarms = np.where(rng.random(len(cases)) < level, "absent", "false_alarm")
+                        is_empty = cases.patient_id.to_numpy() < self.healthy * n
+                        found["status"] = np.where(is_empty, alarms, "scored")
+                        found["dice"][is_empty] = np.where(alarms == "absent", np.nan, 0)[is_empty]
+                        del found["hd95"]
                 else:
                     signal = level * (2 * truth - 1) + 0.7 * (shared + rng.normal(size=len(cases)))
                     found = {"label": truth.astype(int), "prob": 1 / (1 + np.exp(-signal))}
@@ -76,6 +83,7 @@ DESIGNS = {
     "ties, a weak small site": Design(TIED, weak_site=0.3),
     "ties, unequal spread": Design(TIED, failures=(0, 0, 0.05, 0.1, 0.2)),
     "ties, 6 regions": Design(TIED, n_regions=6),
+    "ties, 80% empty references": Design(TIED, healthy=0.8),
     "ties, AUROC": Design((0.6,) * 5, 300, metric="auroc"),
     "ties, balanced accuracy": Design((0.6,) * 5, 300, metric="balanced_accuracy"),
     "ties, mama-mia": Design(TIED, 300, protocol="mama-mia"),
