@@ -165,7 +165,10 @@ def _fairness(result: Leaderboard) -> Iterator[Finding]:
         sentence = f"{subject} is within {chance}, so it shows neither bias nor the lack of it."
     alone = result.fairness[result.fairness.q < LOWER_TAIL]
     if len(alone) and below.empty:
-        names = (f"{r.attribute}{f' ({r.model})' * (len(entries) > 1)}" for r in alone.itertuples())
+        names = (
+            attribute + f" (for {listing(own.model, most=3)})" * (len(entries) > 1)
+            for attribute, own in alone.groupby("attribute", sort=False)
+        )
         sentence += f" Taken alone, fairness by {listing(names, most=4)} is below chance."
     yield _finding("fairness", sentence, below_chance=below.model)
 
