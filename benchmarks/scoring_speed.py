@@ -59,10 +59,8 @@ def peer(measure):
 
 @peer
 def with_surface_distance(reference, prediction, spacing):
-    import numpy as np
     import surface_distance as sd
 
-    np.inf = np.inf  # it predates NumPy 2
     distances = sd.compute_surface_distances(reference, prediction, spacing)
     sd.compute_robust_hausdorff(distances, 95)
     sd.compute_average_surface_distance(distances)

@@ -63,18 +63,21 @@ def analyse_curves(study: Study) -> Curves | Skipped:
                 roc += [key | {"false_positive_rate": x, "sensitivity": y} for x, y in points]
                 if are_probabilities:
                     reliability += [key | point for point in _reliability(*own)]
-                    for name, fit in zip(("slope", "intercept"), recalibrate(*own), strict=True):
-                        row |= {
-                            name: fit.estimate,
-                            f"{name}_low": fit.low,
-                            f"{name}_high": fit.high,
-                        }
+                    row |= calibration_columns(*own)
             calibration.append(key | row)
     return Curves(
         table=tidy(calibration, CALIBRATION),
         roc=tidy(roc, f"{KEY} false_positive_rate sensitivity"),
         reliability=tidy(reliability, f"{KEY} n_cases predicted observed low high"),
     )
+
+
+def calibration_columns(truth: Booleans, scores: Floats, patients: Integers) -> dict[str, float]:
+    """The slope and the intercept, each with its interval."""
+    columns: dict[str, float] = {}
+    for name, fit in zip(("slope", "intercept"), recalibrate(truth, scores, patients), strict=True):
+        columns |= {name: fit.estimate, f"{name}_low": fit.low, f"{name}_high": fit.high}
+    return columns
 
 
 def _groups(study: Study, region: str, cases: Integers) -> Iterator[tuple[str, str, Booleans]]:

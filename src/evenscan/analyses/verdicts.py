@@ -17,6 +17,7 @@ from evenscan.text import count, listing
 EXCEEDS, INCONCLUSIVE, WITHIN, NOT_ESTIMABLE = "exceeds", "inconclusive", "within", "not estimable"
 VERDICTS = (EXCEEDS, INCONCLUSIVE, WITHIN, NOT_ESTIMABLE)
 FALSE_DISCOVERY_RATE = 0.05
+WORSE_THAN_COMPARED = "worse than any compared group"  # the report looks for it in notes
 LEAST_PERMUTATIONS = 20_000
 MOST_PERMUTATIONS = 2_000_000
 
@@ -167,8 +168,7 @@ def caveats(gap: Judged, crude: Judged) -> str:
             for c in worse
         )
         notes.append(
-            f"{listing(shown)} {'looks' if len(worse) == 1 else 'look'} worse than any compared "
-            "group."
+            f"{listing(shown)} {'looks' if len(worse) == 1 else 'look'} {WORSE_THAN_COMPARED}."
         )
     if gap.hinges_on_missing:
         notes.append(

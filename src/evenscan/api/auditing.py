@@ -110,7 +110,7 @@ def audit(
         lambda path: path if path in frames else str(Path(path).resolve())
     )
     record = analyse(replace(study, settings=stored), input_hashes(stored, running))
-    if settings.only == ("leaderboard",) and (needs := record.skipped.get("leaderboard")):
+    if settings.is_ranking and (needs := record.skipped.get("leaderboard")):
         raise InputError("these results cannot be ranked", fix=f"A leaderboard needs {needs}.")
     result = Audit.of(record, _frames_to_keep(study, running))
     if out is not None:

@@ -11,7 +11,7 @@ from evenscan.analyses.record import Record
 from evenscan.analyses.verdicts import NOT_ESTIMABLE, WITHIN
 from evenscan.metrics import Metric
 from evenscan.report import blocks, charts
-from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.blocks import Section, describe, section_of, with_interval
 from evenscan.report.gap_section import KEY, first_selection, gap_sentence, overview_grid
 from evenscan.text import count, listing
 
@@ -25,14 +25,9 @@ CHANGES = {
 }
 
 
-def adjusted_section(record: Record) -> Section | None:
-    gaps = record.results.get("gaps")
-    if (
-        not isinstance(gaps, Gaps)
-        or gaps.adjusted is None
-        or gaps.adjusted_groups is None
-        or gaps.adjusted.empty
-    ):
+@section_of(Gaps)
+def adjusted_section(record: Record, gaps: Gaps) -> Section | None:
+    if gaps.adjusted is None or gaps.adjusted_groups is None or gaps.adjusted.empty:
         return None
     covariates = listing(record.about["covariates"])
     changes = Counter(gaps.adjusted.change)

@@ -5,15 +5,17 @@ A section has selectors. Each of its blocks shows the rows of one table that fit
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from evenscan.analyses.record import Record
+from evenscan.analyses.result import Result
 from evenscan.metrics import Metric
 
 Block = dict[str, Any]
 Spec = dict[str, Any]
+R = TypeVar("R", bound=Result)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,24 @@ class Section:
     start: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by selector and value
     remark: str = ""
+
+
+Builder = Callable[[Record], Section | None]
+
+
+def section_of(
+    kind: type[R],
+) -> Callable[[Callable[[Record, R], Section | None]], Builder]:
+    """Build a section from one analysis's result, and none if that analysis did not run."""
+
+    def decorate(build: Callable[[Record, R], Section | None]) -> Builder:
+        def section(record: Record) -> Section | None:
+            found = (result for result in record.results.values() if isinstance(result, kind))
+            return next((build(record, result) for result in found), None)
+
+        return section
+
+    return decorate
 
 
 def sentence(data: str) -> Block:
@@ -55,6 +75,12 @@ def table(data: str, headers: Mapping[str, str], *, free: Sequence[str] = ()) ->
 def grid(data: str, rows: Sequence[str], column: str) -> Block:
     """An overview with a button for each row of data, which has `cell` and `verdict`."""
     return {"type": "grid", "data": data, "rows": rows, "column": column, "free": [*rows, column]}
+
+
+def texts(table: pd.DataFrame, **makers: Callable[[Any], str]) -> pd.DataFrame:
+    """Add columns of text, each made from a row."""
+    rows = list(table.itertuples(index=False))
+    return table.assign(**{name: list(map(make, rows)) for name, make in makers.items()})
 
 
 def describe(

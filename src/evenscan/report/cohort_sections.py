@@ -6,15 +6,13 @@ from evenscan.analyses.cohort import Cohort
 from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.record import Record
 from evenscan.report import blocks, charts
-from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.blocks import Section, describe, section_of, with_interval
 from evenscan.report.gap_section import first_selection
 from evenscan.tables.keys import ALL
 
 
-def overall_section(record: Record) -> Section | None:
-    gaps = record.results.get("gaps")
-    if not isinstance(gaps, Gaps):
-        return None
+@section_of(Gaps)
+def overall_section(record: Record, gaps: Gaps) -> Section:
     rows = describe(
         record,
         gaps.overall,
@@ -45,10 +43,8 @@ def overall_section(record: Record) -> Section | None:
     )
 
 
-def cohort_section(record: Record) -> Section | None:
-    cohort = record.results.get("cohort")
-    if not isinstance(cohort, Cohort):
-        return None
+@section_of(Cohort)
+def cohort_section(record: Record, cohort: Cohort) -> Section:
     rows = cohort.table.assign(
         attribute=cohort.table.attribute.mask(cohort.table.attribute.duplicated(), "")
     )
@@ -67,22 +63,22 @@ def cohort_section(record: Record) -> Section | None:
     )
 
 
-def missing_section(record: Record) -> Section | None:
-    cohort = record.results.get("cohort")
-    if not isinstance(cohort, Cohort) or not cohort.missing.n_missing.any():
+@section_of(Cohort)
+def missing_section(record: Record, cohort: Cohort) -> Section | None:
+    if not cohort.missing.n_missing.any():
         return None
     table = cohort.missing
     affected = table[["model", "region"]][table.n_missing > 0].drop_duplicates()
     rows = table.merge(affected)
     rows = rows.assign(shown=[f"{rate:.1%}" if pd.notna(rate) else "" for rate in rows.rate])
     headers = {
+        "model": "Model",
         "attribute": "Attribute",
         "group": "Group",
         "n_expected": "Cases",
         "n_missing": "Missing",
         "shown": "Rate",
     }
-    headers = {"model": "Model", **headers}
     return Section(
         "missing",
         "Whose results are missing?",

@@ -9,17 +9,15 @@ from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS
 from evenscan.report import blocks, charts
-from evenscan.report.blocks import Section, with_interval
+from evenscan.report.blocks import Section, section_of, texts, with_interval
 from evenscan.report.gap_section import first_selection
 
 SELECTORS = ["model", "region", "attribute"]
 RATE = METRICS["sensitivity"]
 
 
-def curve_section(record: Record) -> Section | None:
-    curves = record.results.get("curves")
-    if not isinstance(curves, Curves):
-        return None
+@section_of(Curves)
+def curve_section(record: Record, curves: Curves) -> Section:
     rows = list(curves.table.itertuples(index=False))
     calibration = curves.table[[*SELECTORS, "group", "n_patients"]].assign(
         prevalence=[f"{row.prevalence:.1%}" for row in rows],
@@ -73,17 +71,16 @@ def curve_section(record: Record) -> Section | None:
     )
 
 
-def parity_section(record: Record) -> Section | None:
-    gaps = record.results.get("gaps")
-    if not isinstance(gaps, Gaps) or gaps.parity is None:
+@section_of(Gaps)
+def parity_section(record: Record, gaps: Gaps) -> Section | None:
+    if gaps.parity is None:
         return None
-    rows = list(gaps.parity.itertuples(index=False))
-    parity = gaps.parity.assign(
-        shown=[with_interval(RATE, row.gap, row.low, row.high) for row in rows],
-        chance=[RATE.show(row.chance_gap) for row in rows],
-        label=[f"{row.attribute}: {row.criterion}" for row in rows],
-        axis="Gap",
-    )
+    parity = texts(
+        gaps.parity,
+        shown=lambda row: with_interval(RATE, row.gap, row.low, row.high),
+        chance=lambda row: RATE.show(row.chance_gap),
+        label=lambda row: f"{row.attribute}: {row.criterion}",
+    ).assign(axis="Gap")
     headers = {
         "attribute": "Attribute",
         "criterion": "Criterion",

@@ -11,16 +11,16 @@ from evenscan.analyses.record import Record
 from evenscan.analyses.verdicts import EXCEEDS, FALSE_DISCOVERY_RATE, NOT_ESTIMABLE, WITHIN
 from evenscan.metrics import METRICS, Metric
 from evenscan.report import blocks, charts
-from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.blocks import Section, describe, section_of, with_interval
 from evenscan.text import listing
 
 KEY = ["model", "region", "metric", "attribute"]
 MOST_GRID_ROWS = 24
 
 
-def gap_section(record: Record) -> Section | None:
-    gaps = record.results.get("gaps")
-    if not isinstance(gaps, Gaps) or gaps.table.empty:
+@section_of(Gaps)
+def gap_section(record: Record, gaps: Gaps) -> Section | None:
+    if gaps.table.empty:
         return None
     headers = {
         "group": "Group",

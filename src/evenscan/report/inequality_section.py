@@ -8,7 +8,7 @@ from evenscan.analyses.inequality import Inequality
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS, Metric
 from evenscan.report import blocks, charts
-from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.blocks import Section, describe, section_of, with_interval
 from evenscan.report.gap_section import first_selection
 
 KEY = ["model", "region", "metric"]
@@ -24,10 +24,8 @@ NAMES = {
 }
 
 
-def inequality_section(record: Record) -> Section | None:
-    result = record.results.get("inequality")
-    if not isinstance(result, Inequality):
-        return None
+@section_of(Inequality)
+def inequality_section(record: Record, result: Inequality) -> Section:
     table = result.table.rename(columns={"index": "name"})
     rows = describe(record, table, shown=_shown, label=lambda row, _: NAMES[row.name])
     sentences = describe(

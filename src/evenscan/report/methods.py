@@ -45,7 +45,7 @@ def account_lines(record: Record) -> list[AccountLine]:
 def methods_paragraph(record: Record) -> str:
     about, settings = record.about, record.settings
     labels = listing((metric.label for metric in record.metrics.values()), most=30)
-    using = "" if settings.only == ("leaderboard",) else f", using {labels}"
+    using = "" if settings.is_ranking else f", using {labels}"
     parts = [
         f"We audited {count(len(about['models']), 'model')} on {count(about['n_cases'], 'case')} "
         f"of {count(about['n_patients'], 'patient')} with evenscan "

@@ -7,7 +7,14 @@ from evenscan.analyses.gaps import Gaps
 from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.analyses.result import Finding
-from evenscan.analyses.verdicts import EXCEEDS, INCONCLUSIVE, NOT_ESTIMABLE, VERDICTS, WITHIN
+from evenscan.analyses.verdicts import (
+    EXCEEDS,
+    INCONCLUSIVE,
+    NOT_ESTIMABLE,
+    VERDICTS,
+    WITHIN,
+    WORSE_THAN_COMPARED,
+)
 from evenscan.report.cohort_sections import missing_by_model
 from evenscan.report.gap_section import KEY
 from evenscan.report.rank_sections import SECTION_OF, score_rows
@@ -65,8 +72,8 @@ def headlines(record: Record) -> list[Headline]:
 
 
 def title(record: Record) -> str:
-    is_ranking = record.settings.only == ("leaderboard",)
-    return record.settings.title or ("Leaderboard" if is_ranking else "Fairness audit")
+    settings = record.settings
+    return settings.title or ("Leaderboard" if settings.is_ranking else "Fairness audit")
 
 
 def scope(record: Record) -> str:
@@ -134,7 +141,7 @@ def cautions(record: Record) -> list[str]:
     gaps = record.results.get("gaps")
     if isinstance(gaps, Gaps):
         within = gaps.table[gaps.table.verdict == WITHIN]
-        if n_doubtful := int(within.note.str.contains("worse than any compared group").sum()):
+        if n_doubtful := int(within.note.str.contains(WORSE_THAN_COMPARED).sum()):
             found.append(
                 f"In {count(n_doubtful, 'gap')} within tolerance, a group that was left out looks "
                 "worse."

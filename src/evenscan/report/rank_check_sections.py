@@ -6,12 +6,12 @@ from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS
 from evenscan.report import blocks, rank_charts
-from evenscan.report.blocks import Section, describe, with_interval
+from evenscan.report.blocks import Section, describe, section_of, texts, with_interval
 from evenscan.report.curve_section import coefficient
-from evenscan.report.rank_sections import SCORE, of_leaderboard, sentences, texts
+from evenscan.report.rank_sections import SCORE, sentences
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def guessing_section(record: Record, board: Leaderboard) -> Section | None:
     if board.classifiers.empty:
         return None
@@ -62,7 +62,7 @@ def guessing_section(record: Record, board: Leaderboard) -> Section | None:
     )
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def breakdown_section(record: Record, board: Leaderboard) -> Section | None:
     if board.breakdown.empty:
         return None
@@ -94,7 +94,7 @@ def breakdown_section(record: Record, board: Leaderboard) -> Section | None:
     )
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def external_section(record: Record, board: Leaderboard) -> Section | None:
     if board.external.empty:
         return None

@@ -1,7 +1,5 @@
 """Who leads, how sure is that, and what decides it?"""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.record import Record
 from evenscan.metrics import METRICS
 from evenscan.report import blocks, rank_charts
-from evenscan.report.blocks import Section, with_interval
+from evenscan.report.blocks import Section, section_of, texts, with_interval
 from evenscan.report.rank_methods import rules_in_words
 from evenscan.stats.ranks import TIE
 
@@ -31,26 +29,10 @@ SECTION_OF = {
 }
 
 
-def of_leaderboard(
-    build: Callable[[Record, Leaderboard], Section | None],
-) -> Callable[[Record], Section | None]:
-    @wraps(build)
-    def section(record: Record) -> Section | None:
-        board = record.results.get("leaderboard")
-        return build(record, board) if isinstance(board, Leaderboard) else None
-
-    return section
-
-
 def sentences(board: Leaderboard, section: str) -> pd.DataFrame:
     found = leaderboard_findings(board)
     own = [f.sentence for f in found if SECTION_OF[f.evidence["kind"]] == section]
     return pd.DataFrame({"sentence": pd.array(own, dtype=str)})
-
-
-def texts(table: pd.DataFrame, **makers: Callable[[Any], str]) -> pd.DataFrame:
-    rows = list(table.itertuples(index=False))
-    return table.assign(**{name: list(map(make, rows)) for name, make in makers.items()})
 
 
 def whole(number: Any) -> str:
@@ -80,7 +62,7 @@ def score_rows(board: Leaderboard) -> pd.DataFrame:
     return rows[["model", "score", "low", "high", *rows.columns[len(board.table.columns) :]]]
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def leaderboard_section(record: Record, board: Leaderboard) -> Section:
     entries, summary = board.entries, board.summary.iloc[0]
     several = len(entries) > 1
@@ -146,7 +128,7 @@ def _pair_rows(board: Leaderboard) -> pd.DataFrame:
     ).assign(column=board.pairs.other.map(column))[["name", "label", "column", "relation", "shown"]]
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def fairness_section(record: Record, board: Leaderboard) -> Section | None:
     entries = board.entries
     if board.fairness.empty:
@@ -227,7 +209,7 @@ def fairness_section(record: Record, board: Leaderboard) -> Section | None:
     )
 
 
-@of_leaderboard
+@section_of(Leaderboard)
 def rules_section(record: Record, board: Leaderboard) -> Section | None:
     has_regions = board.regions.region.nunique() > 1 and len(board.entries) > 1
     has_missing = board.missing.n_missing_results.any()
@@ -249,7 +231,7 @@ def rules_section(record: Record, board: Leaderboard) -> Section | None:
         }
     rows = board.methods.merge(board.missing)[list(headers)]
     rows = rows.assign(**{name: list(map(whole, rows[name])) for name in list(headers)[1:]})
-    regions = texts(board.regions, ranks=rank_set, shown=lambda row: SCORE.show(row.score))
+    regions = texts(board.regions, ranks=rank_set)
     cells = regions.assign(cell=regions["rank"].astype(str) + " (" + regions.ranks + ")")
     names = {region: f"region {at}" for at, region in enumerate(cells.region.unique())}
     wide = (

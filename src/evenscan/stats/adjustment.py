@@ -19,9 +19,6 @@ class Covariates:
     terms: Floats  # a column for each regression term
     strata: Integers  # a column for each covariate
 
-    def take(self, rows: Integers | Booleans) -> "Covariates":
-        return Covariates(self.terms[rows], self.strata[rows])
-
 
 def overlapping(outcome: Outcome, groups: Integers, covariates: Covariates) -> set[int]:
     """The groups that are present in enough of the cohort's strata to be standardised."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evenscan.study.cohort import Cohort
 from evenscan.study.results import Results
+from evenscan.study.score_measures import FAILURES
 
 COLUMNS = ["case", "model", "region", "kind", "used", "reason"]
 # By kind: whether the case still counts, and what happened.
@@ -60,7 +61,7 @@ def _series_entries(cohort: Cohort, results: Results) -> Iterator[Entry]:
             series.cases, np.concatenate([series.cases[:0], *(m.with_result for m in own)])
         )
         kinds = np.full(len(series.cases), "", object)
-        for status in ("missed", "false_alarm", "no_prediction"):
+        for status in FAILURES:
             kinds[series.has_status(status) & used] = status
         kinds[series.has_status("absent") & ~used] = "absent"
         kinds[series.has_status("error")] = np.where(used, *UNREADABLE)[series.has_status("error")]

@@ -65,6 +65,11 @@ class Settings(Strict):
     values: dict[str, dict[str, str]] = Field({})
 
     @property
+    def is_ranking(self) -> bool:
+        """Whether the leaderboard is run alone."""
+        return self.only == ("leaderboard",)
+
+    @property
     def protocol_file(self) -> str | None:
         return None if self.protocol in BUILT_IN else self.protocol
 

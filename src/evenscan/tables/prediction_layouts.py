@@ -7,15 +7,13 @@ has `prediction`.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evenscan.errors import InputError
+from evenscan.stats.arrays import Floats
 from evenscan.tables.keys import ALL, Block, KeyedTable
 from evenscan.tables.table import Table, Texts, distinct
 from evenscan.tables.targets import PredictionHints, Target, are_classes, class_of, labels_of
 from evenscan.text import listing, squash
-
-Floats = NDArray[np.float64]
 
 YES = {"1", "true", "yes", "y", "t", "pos", "positive", "present", "malignant", "abnormal"}
 NO = {"0", "false", "no", "n", "f", "neg", "negative", "absent", "benign", "normal"}

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import special
 
 from evenscan.analyses.comparing import Comparer, Question
+from evenscan.analyses.curves import calibration_columns
 from evenscan.analyses.leaderboard.board import Board
 from evenscan.analyses.leaderboard.cells import Cells, group_of
 from evenscan.analyses.leaderboard.prediction_board import gather_answers, values_for
 from evenscan.analyses.leaderboard.standing import Judge
 from evenscan.stats.bootstrap import resample
-from evenscan.stats.curves import recalibrate
 from evenscan.stats.estimators import Sample
 from evenscan.stats.evidence import Outcome, weigh_groups
 from evenscan.stats.intervals import studentised_interval
@@ -55,13 +55,7 @@ def against_guessing(study: Study, board: Board) -> Iterator[Row]:
                 if name == "auroc" and known.any() and (np.abs(scores[known] - 0.5) <= 0.5).all():
                     truth = values["truth"][known] == 1
                     row["brier"] = np.mean((scores[known] - truth) ** 2)
-                    fits = recalibrate(truth, scores[known], patients[known])
-                    for part, fit in zip(("slope", "intercept"), fits, strict=True):
-                        row |= {
-                            part: fit.estimate,
-                            f"{part}_low": fit.low,
-                            f"{part}_high": fit.high,
-                        }
+                    row |= calibration_columns(truth, scores[known], patients[known])
                 yield row
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from evenscan.analyses.leaderboard.result import Leaderboard
 from evenscan.analyses.result import Finding
+from evenscan.analyses.verdicts import FALSE_DISCOVERY_RATE
 from evenscan.metrics import METRICS
 from evenscan.stats.comparison import benjamini_hochberg
 from evenscan.stats.ranks import TIE
@@ -175,7 +176,9 @@ def _fairness(result: Leaderboard) -> Iterator[Finding]:
 
 def _external(result: Leaderboard) -> Iterator[Finding]:
     table = result.external
-    table = table[(benjamini_hochberg(table.p.to_numpy()) < 0.05) & (table["drop"] > 0)]
+    table = table[
+        (benjamini_hochberg(table.p.to_numpy()) < FALSE_DISCOVERY_RATE) & (table["drop"] > 0)
+    ]
     for worst in table.nlargest(1, "drop").itertuples():
         others = table.model[table.model != worst.model]
         yield _finding(

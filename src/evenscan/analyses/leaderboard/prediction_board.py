@@ -28,7 +28,6 @@ USUAL: dict[Task, tuple[str, ...]] = {
 class Answers:
     """One region's truths and, for each column of the board, what was answered."""
 
-    region: str
     cases: Integers
     truth: Floats
     columns: list[dict[str, Floats]]
@@ -115,7 +114,7 @@ def gather_answers(
         columns.append({main: answer, "score": scores})
     for answer in (*(np.full(len(cases), float(value)) for value in constants), truth):
         columns.append({main: answer, "score": answer})
-    return Answers(region, cases, truth, columns, missing)
+    return Answers(cases, truth, columns, missing)
 
 
 def values_for(name: str, answers: Answers, column: int) -> dict[str, Floats]:

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
@@ -26,7 +27,7 @@ class Leaderboard(Result):
     breakdown: pd.DataFrame = field(metadata={"file": "breakdown"})
     external: pd.DataFrame = field(metadata={"file": "external_drop"})
 
-    @property
+    @cached_property
     def protocol(self) -> Protocol:
         """The rules as they were applied."""
         values = tomllib.loads(self.summary.protocol.iloc[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Standing:
     by_attribute: dict[str, Floats]  # fairness, averaged over the regions in which it is judged
     weight: float
 
-    @property
+    @cached_property
     def score(self) -> Floats:
         return (1 - self.weight) * self.performance + self.weight * self.fairness
 
