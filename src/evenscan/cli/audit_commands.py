@@ -6,6 +6,7 @@ import evenscan
 from evenscan.cli.console import progress_bar, tell
 from evenscan.cli.flags import with_flags
 from evenscan.cli.outcomes import VERDICT_MET, show_audit
+from evenscan.core.drawing import prepare_to_draw
 from evenscan.options.commands import AuditCommand, RatersCommand
 
 with_audit_flags = with_flags(AuditCommand)
@@ -53,6 +54,8 @@ def monitor(results: list[str], /, **options: Any) -> int:
 
 
 def _audit(results: list[str], fail_on: str | None = None, **options: Any) -> int:
+    if options.get("figures") is not False:
+        prepare_to_draw()  # while the audit's own libraries load
     if fail_on is not None:
         from evenscan.api.monitoring import analyses_judged
 

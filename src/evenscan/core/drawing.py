@@ -30,11 +30,12 @@ class _Renderer:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._turns = ThreadPoolExecutor(1)
+        self._turns, self.has_been_asked = ThreadPoolExecutor(1), False
         atexit.register(self._stop)
 
     def submit(self, figures: Sequence[Figure], kinds: Sequence[str]) -> Future[list[Drawn]]:
         request = json.dumps([figures, kinds]).encode() + b"\n"
+        self.has_been_asked = True
         return self._turns.submit(self._draw, request, len(figures))
 
     def _draw(self, request: bytes, n_figures: int) -> list[Drawn]:
@@ -75,7 +76,8 @@ def _renderer(_process_id: int) -> _Renderer:
 
 def prepare_to_draw() -> None:
     """Have the renderer load its libraries now, which takes longer than most figures."""
-    _renderer(os.getpid()).submit([WARM_UP], KINDS)
+    if not (renderer := _renderer(os.getpid())).has_been_asked:
+        renderer.submit([WARM_UP], KINDS)
 
 
 def start_drawing(

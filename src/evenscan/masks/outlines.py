@@ -4,6 +4,7 @@ import base64
 import io
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -173,14 +174,21 @@ class _Frame:
     pixels: NDArray[np.float64]  # down and across, for each voxel
 
 
-def _outline(plane: NDArray[np.bool_], frame: _Frame) -> str:
-    from skimage.measure import approximate_polygon, find_contours
+def contour_path(plane: NDArray[Any], scale: NDArray[Any], origin: NDArray[Any]) -> str:
+    """The closed lines where a plane is 0.5, as an SVG path with its first voxel at `origin`."""
+    from skimage.measure import find_contours
 
     lines = []
     for contour in find_contours(np.pad(plane, 1), 0.5):
-        points = (approximate_polygon(contour, 0.01) - 1 - frame.centre) * frame.pixels + SIZE / 2
-        lines.append(f"M{' '.join(f'{x:.1f},{y:.1f}' for y, x in points)}Z")
+        (down, across), points = np.diff(contour, axis=0).T, contour[:-1] - 1
+        turns = down * np.roll(across, 1) != across * np.roll(down, 1)
+        corners = (points[turns] * scale + origin).tolist()
+        lines += [f"M{' '.join(f'{x:.1f},{y:.1f}' for y, x in corners)}Z"] if corners else []
     return "".join(lines)
+
+
+def _outline(plane: NDArray[np.bool_], frame: _Frame) -> str:
+    return contour_path(plane, frame.pixels, SIZE / 2 - frame.centre * frame.pixels)
 
 
 def _backdrop(

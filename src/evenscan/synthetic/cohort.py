@@ -10,6 +10,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 from zlib_ng import gzip_ng
 
 from evenscan.synthetic.brains import grow_brains, scan_with
@@ -65,7 +66,8 @@ def write_cohort(folder: Path, *, seed: int) -> None:
     rows, writing = [], []
     for name in ("scans", "brain", "reference", *MODELS):
         (folder / name).mkdir(exist_ok=True)
-    with ThreadPoolExecutor(1) as pool:  # compresses some cases while the next are drawn
+    # One thread compresses some cases while the next are drawn, so the linear algebra gets none.
+    with ThreadPoolExecutor(1) as pool, threadpool_limits(1):
         for row, images in _cases(seed):
             rows.append(row)
             name = f"{row['patient_id']}_{row['scan']}.nii.gz"

@@ -43,7 +43,7 @@ def has_time_and_event(table: ResultsTable, *, any_risk: bool) -> bool:
     after the time or, if `any_risk`, like a risk.
     """
     times = [table.predictions.truth] if table.predictions.truth else _time_columns(table)
-    if not table.predictions.truth:
+    if times and not table.predictions.truth:
         predictions = table.predictions.predictions or _prediction_columns(table, [])
         subjects = {squash(role_of(column)[1]) for column in predictions}
         if not (any_risk and RISK in map(kind_of_prediction, predictions)):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from evenscan.core.charts import INK
 from evenscan.masks.grid import Affine
+from evenscan.masks.outlines import contour_path
 
 ENDS = ("LR", "PA", "IS")
 PLANES = {2: "axial", 1: "coronal", 0: "sagittal"}  # by the axis that each cuts
@@ -156,11 +157,6 @@ def _png(pixels: NDArray[np.uint8]) -> bytes:
 
 
 def _outline(mask: NDArray[Any], width: float, height: float, style: str) -> str:
-    from skimage.measure import approximate_polygon, find_contours
-
     scale = np.array([height, width]) / mask.shape
-    lines = (approximate_polygon(line, 0.15) for line in find_contours(np.pad(mask, 1), 0.5))
-    path = "".join(
-        "M" + " ".join(f"{x:.1f},{y:.1f}" for y, x in (line - 0.5) * scale) + "Z" for line in lines
-    )
+    path = contour_path(mask, scale, scale / 2)
     return f'<path d="{path}" fill="none" stroke-linejoin="round" {style}/>' if path else ""
