@@ -280,6 +280,16 @@ def test_the_tables_are_as_declared():
             pd.testing.assert_series_equal(table.dtypes, result.specs()[name].frame().dtypes)
 
 
+@pytest.mark.parametrize("n_patients", [2, 9, 10])
+def test_too_few_patients_give_inequality_no_interval(n_patients):
+    frame = cohort(n_patients)
+    audit = quick_audit(frame, only="inequality")
+    row = one(audit.inequality.table, index="worst_tenth")
+    assert row.estimate == pytest.approx(frame.dice.min())
+    assert np.isnan([row.low, row.high]).tolist() == [n_patients < 10] * 2
+    assert "nan" not in str(paper_tables(audit)["inequality"].rows)
+
+
 def test_the_paper_tables_of_calibration_and_inequality():
     frame = classified(600)
     frame.loc[:3, "sex"] = "Rare"

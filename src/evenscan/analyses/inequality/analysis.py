@@ -72,10 +72,12 @@ def analyse_inequality(study: Study) -> Inequality | Skipped:
         found = inequality(
             sample.values, sample.patients, study.draws, higher_is_better=metric.better == "higher"
         )
-        note = FEW if study.n_patients(measure.counted.cases) < ENOUGH_PATIENTS else ""
-        for name, estimate, low, high in zip(
-            INDICES, found.estimate, found.low, found.high, strict=True
-        ):
+        n_patients = study.n_patients(measure.counted.cases)
+        ends = np.array([found.low, found.high])
+        note = FEW if n_patients < ENOUGH_PATIENTS else ""
+        if n_patients < study.settings.min_group:
+            note, ends[:] = "Too few patients for an interval (--min-group).", np.nan
+        for name, estimate, low, high in zip(INDICES, found.estimate, *ends, strict=True):
             most = 1 if name in AT_MOST_ONE else metric.high if name == "worst_tenth" else np.inf
             rows.append(
                 {
