@@ -43,6 +43,14 @@ def test_a_planted_slice_is_recovered_from_columns_that_nobody_named():
     assert [finding.sentence[:11] for finding in audit.findings] == ["Exploratory"]
 
 
+@pytest.mark.parametrize("share", [False, True])
+@pytest.mark.parametrize(("by", "label"), [("site", "weak group"), ("sex", "hidden group")])
+def test_a_group_that_was_asked_about_is_not_called_hidden(by, label, share):
+    frame = scored(2000)
+    frame.loc[frame.site == "B", "dice"] -= 0.06
+    assert f"- [{label}] Exploratory" in repr(slices(frame, by=by, share=share))
+
+
 def test_three_conditions_and_a_metric_that_is_better_lower():
     frame = scored(2000).rename(columns={"dice": "hd95"})
     frame.loc[(frame.sex == "F") & (frame.thickness > 2) & (frame.vendor == "two"), "hd95"] += 0.1

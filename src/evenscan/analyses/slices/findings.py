@@ -1,6 +1,6 @@
 """The confirmed slices in sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
 from typing import Any
@@ -9,9 +9,12 @@ import numpy as np
 
 from evenscan.analyses.slices.searching import Slice
 from evenscan.analyses.slices.traits import LESION_ML
+from evenscan.core.analysis import Pointer, selection_of
 from evenscan.core.claims import Claim, Wording
+from evenscan.core.record import Record
 from evenscan.core.result import Finding, Row
 from evenscan.stats.confidence import level_text
+from evenscan.study.grouping import LESION_SIZE
 from evenscan.study.joined import Study
 from evenscan.text import squash
 
@@ -27,6 +30,7 @@ class WorseInSlice(Claim):
     has_classes: bool
     is_pooled: bool
     n_models: int | None = None  # no table has it, so a shared copy leaves it unsaid
+    attribute: str = ""  # the rule's only column, if its groups were compared anyway
 
     def sentence(self, wording: Wording) -> str:
         row = self.row
@@ -61,7 +65,19 @@ class WorseInSlice(Claim):
 
     def evidence(self) -> Row:
         evidence = {name: self.row[name] for name in EVIDENCE.split()}
-        return evidence | {"kind": "slice", "exploratory": True}
+        asked = {"attribute": self.attribute} if self.attribute else {}
+        return evidence | asked | {"kind": "slice", "exploratory": True}
+
+
+def topic(finding: Finding) -> tuple[Hashable, ...]:
+    """A slice of one attribute yields its headline to that attribute's gaps."""
+    return finding.evidence.get("attribute", (finding.analysis,)), "slice"
+
+
+def pointer(_: Record, finding: Finding) -> Pointer:
+    selection = selection_of(finding)
+    label = "weak group" if selection.pop("attribute", None) else "hidden group"
+    return Pointer(label, "slices", selection)
 
 
 def slice_findings(study: Study, confirmed: Sequence[Slice]) -> tuple[Finding, ...]:
@@ -77,12 +93,16 @@ def slice_findings(study: Study, confirmed: Sequence[Slice]) -> tuple[Finding, .
             return not is_common(one) and not one.columns.isdisjoint(other.columns)
         return other.target.is_pooled and is_common(other) and one.is_like(other)
 
-    asked = {squash(name) for name in (LESION_ML, *(one.name for one in study.attributes))}
+    asked = {squash(one.name): one.name for one in study.attributes}
+    asked[squash(LESION_ML)] = LESION_SIZE
     metrics = [scores.metric for scores in study.case_scores]
 
+    def attribute(one: Slice) -> str:
+        column, *others = one.columns
+        return "" if others else asked.get(squash(column), "")
+
     def weight(one: Slice) -> tuple[bool, int, float]:
-        is_old_news = set(map(squash, one.columns)) <= asked and len(one.columns) == 1
-        return is_old_news, metrics.index(one.target.scores.metric), one.q
+        return bool(attribute(one)), metrics.index(one.target.scores.metric), one.q
 
     told = [one for one in confirmed if not any(is_told_by(one, other) for other in confirmed)]
     n_regions = len({scores.region for scores in study.case_scores})
@@ -93,6 +113,7 @@ def slice_findings(study: Study, confirmed: Sequence[Slice]) -> tuple[Finding, .
             has_classes=one.target.classes is not None,
             is_pooled=one.target.is_pooled,
             n_models=len(one.target.scores.models),
+            attribute=attribute(one),
         ).finding("slices", wording)
         for one in sorted(told, key=weight)
     )

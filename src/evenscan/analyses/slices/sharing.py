@@ -62,10 +62,12 @@ def _findings(shared: Slices, whole: Slices, record: Record) -> Iterator[Finding
     for finding in whole.findings:
         key = {name: finding.evidence[name] for name in (*KEY[:3], "rule")}
         for at in selected(large, key).index[:1]:
+            is_withheld = rows[at]["rule"] == WITHHELD_RULE
             yield WorseInSlice(
                 row=rows[at],
                 has_classes=task_measuring(record.metric(key["metric"])).has_classes,
                 is_pooled=key["model"] not in record.about["models"],
+                attribute="" if is_withheld else finding.evidence.get("attribute", ""),
             ).finding("slices", record.wording)
 
 
