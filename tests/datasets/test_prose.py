@@ -115,6 +115,13 @@ def test_a_record_overrides_prose(of_files):
     assert "countries" in set(audit.tables["conflicts"].field)
 
 
+def test_a_page_calls_prose_overridden_only_where_it_differs(opened, of_files, tmp_path):  # noqa: F811
+    audit = of_files(DISAGREEING | {"record.toml": "countries = 'Kenya'\nsplits = {train=8}"})
+    page = opened(audit.save(tmp_path / "out"), wait_for="#reuse td")
+    rows = " ".join(page.locator("#reuse tr", has_text="overridden").all_inner_texts())
+    assert ["Cases\t280" in rows, "Countries" in rows] == [True, False]
+
+
 def test_a_draft_has_its_quotations_and_counts_as_an_observer(tmp_path, capsys):
     text = "300 CT scans from Kenya, all anonymized.\n\n# License\nCC BY 4.0. Ask before you sell."
     (readme := tmp_path / "livers.md").write_text(text)

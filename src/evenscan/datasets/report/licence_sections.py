@@ -204,7 +204,10 @@ def _value_rows(survey: Survey) -> pd.DataFrame:
     is_value = ~evidence.field.str.match(f"{TERMS}|{ITEM_PREFIX}|licence|code_licence|upstream")
     keys = ["dataset", "field", "value", "source"]
     quoted = evidence[is_value][[*keys, "quotation", "status"]]
-    rows = pd.concat([values[keys].merge(quoted, how="left"), quoted[quoted.status == OVERRIDDEN]])
+    kept = pd.MultiIndex.from_frame(values[keys[:3]])
+    agrees = pd.MultiIndex.from_frame(quoted[keys[:3]]).isin(kept)
+    overridden = quoted[(quoted.status == OVERRIDDEN) & ~agrees]
+    rows = pd.concat([values[keys].merge(quoted, how="left"), overridden])
     rows = (
         rows.fillna("")
         .groupby(["dataset", "field", "source", "quotation", "status"], sort=False)
