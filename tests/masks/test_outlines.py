@@ -6,9 +6,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
+from skimage.measure import points_in_poly
 
 from evenscan import InputError
-from evenscan.masks.outlines import SIZE, draw_case
+from evenscan.masks.outlines import SIZE, contour_path, draw_case
 from evenscan.masks.scans import find_scans
 from tests.helpers import block, save_mask
 
@@ -106,3 +108,28 @@ def test_scans_are_found_by_their_cases(tmp_path):
     assert names == {"a": "a_0000.nii.gz", "b": "b.nii", "c_0000": "c_0000_0000.nii"}
     with pytest.raises(InputError, match=r"no scan is named like a case.*CASE_0000"):
         find_scans(tmp_path, ["x", "y"])
+
+
+def polygons(path):
+    return [
+        np.array([point.split(",")[::-1] for point in line.strip("M").split()], float)
+        for line in path.split("Z")[:-1]
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_path_encloses_the_voxels_over_a_half_and_no_others(seed):
+    smooth = 0.5 + ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(20, 30)), 1)
+    scale, origin = np.array([200, 300]), np.array([7, -4])
+    centres = np.indices(smooth.shape).reshape(2, -1).T * scale + origin
+    is_clear = abs(smooth.ravel() - 0.5) > 0.001
+    for plane in (smooth, smooth > 0.5):
+        lines = polygons(contour_path(plane, scale, origin))
+        inside = sum(points_in_poly(centres, line) for line in lines) % 2
+        assert np.array_equal(inside[is_clear], (smooth > 0.5).ravel()[is_clear])
+
+
+def test_a_straight_edge_keeps_only_its_ends():
+    (line,) = polygons(contour_path(np.ones((9, 9), bool), np.ones(2), np.zeros(2)))
+    assert len(line) == 8
+    assert contour_path(np.zeros((9, 9), bool), np.ones(2), np.zeros(2)) == ""
