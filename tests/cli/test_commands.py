@@ -52,6 +52,8 @@ def test_exit_codes_of_a_finished_audit(tmp_path, capsys, command, code):
         ("audit fair.csv --only gap", "Did you mean 'gaps'"),
         ("audit fair.csv --fail-on bad", "exceeds"),
         ("audit fair.csv --threshold high", "--threshold"),
+        ("audit fair.csv --cases fair.csv --cases tiny.csv", "Join the tables into one"),
+        ("audit fair.csv --seed 1 --seed 2", "--seed takes one value. Give it once"),
         ("audit fair.csv --colour", "--colour"),
         ("audit unet", "--reference"),
         ("audit unet --reference labels --cases fair.csv --by agee", "Did you mean 'age'"),

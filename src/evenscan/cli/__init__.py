@@ -5,7 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, RepeatArgumentError
 
 import evenscan
 from evenscan.cli import app_command, challenge_commands
@@ -45,6 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command, bound, _ = app.parse_args(tokens, print_error=False, exit_on_error=False)
         with telling_news():
             return int(command(*bound.args, **bound.kwargs) or 0)
+    except RepeatArgumentError as error:
+        fix = "Join the tables into one." if error.token.keyword == "--cases" else "Give it once."
+        tell(f"Error: {error.token.keyword} takes one value. {fix}")
+        return BAD_INPUT
     except (CycloptsError, InputError) as error:
         tell(f"Error: {error.message if isinstance(error, InputError) else error}")
         return BAD_INPUT

@@ -35,7 +35,7 @@ def rows_of(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
 
 
 def _where(region: str, wording: Wording) -> str:
-    return f" in {region}" if wording.n_regions > 1 else ""
+    return f" in {wording.names.region(region)}" if wording.n_regions > 1 else ""
 
 
 @dataclass(frozen=True, kw_only=True)

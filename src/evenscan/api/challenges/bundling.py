@@ -158,6 +158,8 @@ def _rehearse(cases: CaseSet, notes: list[str], *, allow_small_groups: bool) -> 
         board, where = audit.leaderboard, f"{task.label}in the {name} set"
         perfect = board.entries.score.iloc[0]
         notes.append(f"{task.label}The truth itself scores {perfect:.4f} in the {name} set.")
+        if round(perfect, 4) < 1:
+            notes[-1] += " The protocol denies it 1, as some do where a group lacks a class."
         notes += [f"Warning: {where}: {note}" for note in board.summary.note.dropna() if note]
         if board.entries.fairness.isna().all():
             notes.append(
