@@ -3,6 +3,8 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from evenscan import InputError
@@ -60,6 +62,18 @@ def test_the_demo_has_each_figure_and_table_twice(demo):
     line = f"| birch | core | Dice | site | West | {row.n_cases} | {shown}"
     assert line in (folder / "paper/groups.md").read_text()
     assert line in (folder / "model-card.md").read_text()
+
+
+def test_a_finding_that_the_first_screen_leaves_out_has_its_figure(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.concat(
+        cohort(2000, gap=gap, spread=0.02, seed=rng).assign(region=region)
+        for region, gap in {"liver": 0.1, "spleen": -0.01}.items()
+    ).drop(columns="age")
+    audit = quick_audit(frame, out=tmp_path)
+    assert [finding.verdict for finding, _ in audit.headlines] == ["exceeds"]
+    for number, region in enumerate(["liver", "spleen"], start=1):
+        assert region in words_in((tmp_path / f"figures/groups-{number}.svg").read_text())
 
 
 def test_figures_are_the_same_bytes_each_time(demo):

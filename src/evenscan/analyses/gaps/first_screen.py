@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from evenscan.analyses.gaps.analysis import Gaps
 from evenscan.analyses.gaps.section import KEY, group_rows
-from evenscan.analyses.registry import leading_findings
+from evenscan.analyses.registry import HEADLINES, leading_findings
 from evenscan.core import charts
 from evenscan.core.analysis import Pointer, selection_of
 from evenscan.core.blocks import Spec, selected
@@ -81,12 +81,15 @@ def _family(group: str) -> str:
 
 
 def figures(record: Record, gaps: Gaps) -> Iterator[tuple[str, Spec]]:
-    """The groups behind each gap on the first screen, or else behind the first gap."""
+    """The groups behind the first screen's gaps and the next findings, or else the first gap."""
     if gaps.table.empty:
         return
     groups = group_rows(record, gaps)
     leading = (finding for finding, _ in leading_findings(record))
-    wanted = [finding.evidence for finding in leading if finding in gaps.findings]
+    firsts: dict[Hashable, Finding] = {}
+    for finding in (*(it for it in leading if it in gaps.findings), *gaps.findings):
+        firsts.setdefault(topic(finding), finding)
+    wanted = [finding.evidence for finding in firsts.values()][:HEADLINES]
     for number, about in enumerate(wanted or [gaps.table.iloc[0]], start=1):
         if len(rows := selected(groups, {key: about[key] for key in KEY})):
             shown = {key: about[key] for key in KEY}
