@@ -124,7 +124,10 @@ def draw_case(
     if scan:
         array_axes = reference.reading.array_axes if isinstance(reference, MaskFile) else None
         parts.append(_backdrop(scan, array_axes, view, frame, level, list(planes.values())))
-    lines = {name: _outline(plane, frame) for name, plane in planes.items() if plane.any()}
+    origin = SIZE / 2 - frame.centre * frame.pixels
+    lines = {
+        name: contour_path(it, frame.pixels, origin) for name, it in planes.items() if it.any()
+    }
     if scan:  # a dark edge keeps the lines apart from bright tissue
         parts.append(f'<g><path d="{"".join(lines.values())}" fill="none" {HALO}/></g>')
     parts += [
@@ -185,10 +188,6 @@ def contour_path(plane: NDArray[Any], scale: NDArray[Any], origin: NDArray[Any])
         corners = (points[turns] * scale + origin).tolist()
         lines += [f"M{' '.join(f'{x:.1f},{y:.1f}' for y, x in corners)}Z"] if corners else []
     return "".join(lines)
-
-
-def _outline(plane: NDArray[np.bool_], frame: _Frame) -> str:
-    return contour_path(plane, frame.pixels, SIZE / 2 - frame.centre * frame.pixels)
 
 
 def _backdrop(

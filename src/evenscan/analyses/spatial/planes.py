@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from evenscan.core.charts import INK
 from evenscan.masks.grid import Affine
-from evenscan.masks.outlines import contour_path
+from evenscan.masks.outlines import ENDS, contour_path
 
-ENDS = ("LR", "PA", "IS")
 PLANES = {2: "axial", 1: "coronal", 0: "sagittal"}  # by the axis that each cuts
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 GAP, CAPTION, MOST_PIXELS = 6, 24, 320
